@@ -1,0 +1,1 @@
+"""Fair, fast method-comparison studies for facial emotion recognition."""

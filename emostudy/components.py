@@ -1,0 +1,104 @@
+"""Every built-in component by name. A component's signature is its schema."""
+
+import pkgutil
+from typing import Any, Literal
+
+from emostudy.errors import InputError, did_you_mean
+
+Kind = Literal["optimizer", "image step", "feature", "fitted step", "classifier"]
+Spec = str | dict[str, Any]
+"""A component as a study file gives it: `name` or `{name: {parameters}}`."""
+
+# Paths, not imports: a study loads only the libraries that it uses.
+REGISTRY: dict[Kind, dict[str, str]] = {
+    "optimizer": {
+        "woa": "search.woa:Whale",
+        "ga": "search.ga:Genetic",
+        "pso": "search.pso:ParticleSwarm",
+        "abc": "search.bee_colony:BeeColony",
+        "firefly": "search.firefly:Firefly",
+        "gwo": "search.gwo:GreyWolf",
+        "slno": "search.slno:SeaLion",
+        "gso": "search.gso:GalacticSwarm",
+        "mslno": "search.mslno:ModifiedSeaLion",
+        "ssd": "search.ssd:SocialSkiDriver",
+        "random": "search.random_search:RandomSearch",
+        "grid": "search.grid:Grid",
+        "tpe": "search.optuna_samplers:Tpe",
+        "cmaes": "search.optuna_samplers:CmaEs",
+        "gp": "search.optuna_samplers:GaussianProcess",
+        "hyperopt": "search.hyperopt_tpe:Hyperopt",
+        "none": "search.no_search:NoSearch",
+    },
+    "image step": {
+        "face": "vision.face:face",
+        "align": "vision.align:align",
+        "resize": "vision.basic:resize",
+        "equalize": "vision.basic:equalize",
+        "mirror": "vision.basic:mirror",
+        "homomorphic": "vision.homomorphic:homomorphic",
+        "fapg": "vision.fapg:fapg",
+    },
+    "feature": {
+        "pixels": "vision.basic:pixels",
+        "lbp": "vision.lbp:lbp",
+        "hog": "vision.hog:hog",
+        "gabor": "vision.gabor:gabor",
+        "sift": "vision.sift:sift",
+        "osift": "vision.osift:osift",
+        "dwt": "vision.wavelets:dwt",
+        "uwt": "vision.wavelets:uwt",
+        "mltp": "vision.mltp:mltp",
+        "glcm": "vision.glcm:glcm",
+        "lesh": "vision.lesh:lesh",
+        "landmarks": "vision.landmarks:landmarks",
+        "embedding": "vision.embedding:embedding",
+        "concat": "vision.basic:concat",
+    },
+    "fitted step": {
+        "standardize": "models.scaling:Standardize",
+        "minmax": "models.scaling:MinMax",
+        "pca": "models.pca:Pca",
+        "select": "models.selection:Select",
+        "weight": "models.selection:Weight",
+        "subject_center": "models.subject_center:SubjectCenter",
+    },
+    "classifier": {
+        "knn": "models.knn:Knn",
+        "svm": "models.svm:Svm",
+        "naive_bayes": "models.naive_bayes:NaiveBayes",
+        "mlp": "models.mlp:Mlp",
+        "dbn": "models.dbn:Dbn",
+        "rfnn": "models.rfnn:Rfnn",
+        "cnn": "models.deep.cnn:Cnn",
+        "two_channel_cnn": "models.deep.two_channel_cnn:TwoChannelCnn",
+        "mfedrl": "models.deep.mfedrl:Mfedrl",
+        "resnet": "models.deep.resnet:ResNet",
+    },
+}
+BUILT_IN: dict[str, Kind] = {name: kind for kind, names in REGISTRY.items() for name in names}
+
+# Classes and functions that no module holds, such as a notebook's, by the name a study calls them.
+unimportable: dict[str, Any] = {}
+
+
+def load(name: str) -> Any:
+    """The class or function behind a built-in or dotted name."""
+    if name in BUILT_IN:
+        return pkgutil.resolve_name(f"emostudy.{REGISTRY[BUILT_IN[name]][name]}")
+    if name in unimportable:
+        return unimportable[name]
+    if "." not in name:
+        raise InputError(f"unknown component '{name}'.{did_you_mean(name, BUILT_IN)}")
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise InputError(f"cannot import '{name}': {type(error).__name__}: {error}") from error
+
+
+def unpack(spec: Spec) -> tuple[str, dict[str, Any]]:
+    """The name and the parameters of a component."""
+    if isinstance(spec, str):
+        return spec, {}
+    ((name, parameters),) = spec.items()
+    return name, dict(parameters or {})

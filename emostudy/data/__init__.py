@@ -1,0 +1,1 @@
+"""Readers, the demo faces, splits and the audit of copies."""

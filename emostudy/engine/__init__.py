@@ -1,0 +1,1 @@
+"""Ray, the run loop, the store and MLflow."""

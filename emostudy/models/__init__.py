@@ -1,0 +1,1 @@
+"""Fitted steps and classifiers, as scikit-learn estimators."""

@@ -1,0 +1,45 @@
+"""What a classifier implements to score a whole generation at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+
+@dataclass(eq=False)
+class Fold:
+    """Features that many trials share. The arrays are float32, and nobody writes to them."""
+
+    train: np.ndarray
+    labels: np.ndarray
+    held_out: np.ndarray
+    # Work that outlives a generation, such as a distance matrix. Values are arrays.
+    shared: dict[Any, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Member:
+    """One fit: an unfitted classifier on a fold, after a last `weight` and then a last `select` step."""
+
+    model: Any
+    fold: Fold
+    weights: np.ndarray | None = None
+    mask: np.ndarray | None = None
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        """`fold.train` or `fold.held_out` as this member's classifier sees it."""
+        if self.weights is not None:
+            rows = rows * self.weights.astype(rows.dtype)
+        return rows if self.mask is None else rows[:, self.mask]
+
+
+@runtime_checkable
+class PopulationClassifier(Protocol):
+    @classmethod
+    def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
+        """Each member's held-out class probabilities, a column per `np.unique(fold.labels)`.
+
+        A member's result is the same, bit for bit, whatever other members come with it.
+        """
+        ...

@@ -1,0 +1,1 @@
+"""What a run optimises: a pipeline on data, or a function."""

@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and pages, built from a study's folder alone."""

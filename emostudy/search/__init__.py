@@ -1,0 +1,1 @@
+"""Search spaces and batch ask/tell optimizers."""

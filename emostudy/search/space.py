@@ -1,0 +1,96 @@
+"""Search spaces. Optimizers see the unit box; `Space.decode` turns its points into parameters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+Params = dict[str, Any]
+Transfer = Literal["threshold", "s_shaped", "v_shaped"]
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One searched value, or with `size` a vector of them."""
+
+    name: str
+    kind: Literal["float", "log", "int", "choice", "bits"]
+    low: float = 0.0
+    high: float = 1.0
+    size: int | None = None
+    options: tuple[Any, ...] = ()
+    # Active only while the choice of this name takes the option at this position.
+    parent: tuple[str, int] | None = None
+    # Boxed, since None is a possible default. Empty: the middle of the range, or the first option.
+    default: tuple[Any, ...] = ()
+    transfer: Transfer = "threshold"
+
+    @property
+    def width(self) -> int:
+        return self.size or 1
+
+    @property
+    def levels(self) -> int | None:
+        """How many values one coordinate can take; None where it is continuous."""
+        counts = {"int": int(self.high - self.low) + 1, "choice": len(self.options), "bits": 2}
+        return counts.get(self.kind)
+
+    def values(self, unit: np.ndarray) -> np.ndarray:
+        """Coordinates in [0, 1] as values (for a choice, positions). Levels get equal shares."""
+        if self.kind == "bits":
+            return unit > 0.5
+        if self.levels is not None:
+            return np.minimum((unit * self.levels).astype(np.int64), self.levels - 1) + int(self.low)
+        if self.kind == "log":
+            return np.clip(self.low * (self.high / self.low) ** unit, self.low, self.high)
+        return np.clip(self.low + unit * (self.high - self.low), self.low, self.high)
+
+    def default_value(self) -> Any:
+        if self.default:
+            return self.default[0]
+        if self.kind == "choice":
+            return self.options[0]
+        middle = self.values(np.full(self.width, 1.0 if self.kind == "bits" else 0.5))
+        return middle if self.size else middle.item()
+
+
+class Space:
+    """Dimensions side by side in the unit box. A choice comes before the dimensions under it."""
+
+    def __init__(self, dimensions: Iterable[Dimension]) -> None:
+        self.dimensions = tuple(dimensions)
+        self.columns: dict[str, slice] = {}
+        self.width = 0
+        for dimension in self.dimensions:
+            self.columns[dimension.name] = slice(self.width, self.width + dimension.width)
+            self.width += dimension.width
+
+    def decode(self, points: np.ndarray) -> list[Params]:
+        """Each point's active parameters: Python scalars, and NumPy arrays for vectors."""
+        decoded: list[Params] = [{} for _ in points]
+        chosen: dict[str, np.ndarray] = {}
+        for dimension in self.dimensions:
+            values = dimension.values(points[:, self.columns[dimension.name]])
+            active = np.ones(len(points), bool)
+            if dimension.parent:
+                active = chosen[dimension.parent[0]] == dimension.parent[1]
+            column = list(values) if dimension.size else values[:, 0].tolist()
+            if dimension.kind == "choice":
+                chosen[dimension.name] = np.where(active, values[:, 0], -1)
+                column = [dimension.options[position] for position in column]
+            for row in np.flatnonzero(active).tolist():
+                decoded[row][dimension.name] = column[row]
+        return decoded
+
+    def defaults(self) -> Params:
+        """The parameters of the no-search control."""
+        params: Params = {}
+        options = {dimension.name: dimension.options for dimension in self.dimensions}
+        for dimension in self.dimensions:
+            if dimension.parent:
+                choice, position = dimension.parent
+                if choice not in params or params[choice] != options[choice][position]:
+                    continue
+            params[dimension.name] = dimension.default_value()
+        return params

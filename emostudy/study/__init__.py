@@ -1,0 +1,1 @@
+"""The study file: its schema, its grammar and its expansion into arms."""

@@ -1,0 +1,1 @@
+"""Image steps and features: pure functions of one image."""
