@@ -1,0 +1,47 @@
+"""Array operations that several steps share."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+# The eight neighbours as (row, column) offsets, anticlockwise from the east.
+RING = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def resample(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize, averaging over areas when shrinking so that fine texture does not alias."""
+    shrinking = width * height < image.shape[0] * image.shape[1]
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def neighbours(padded: np.ndarray) -> list[np.ndarray]:
+    """For an array with a one-pixel border, a view of each neighbour in `RING` of its inner pixels."""
+    height, width = padded.shape[:2]
+    return [padded[1 + down : height - 1 + down, 1 + right : width - 1 + right] for down, right in RING]
+
+
+@lru_cache(maxsize=32)
+def _cell_numbers(height: int, width: int, grid: int) -> np.ndarray:
+    return (np.arange(height) * grid // height)[:, None] * grid + np.arange(width) * grid // width
+
+
+def cell_histograms(codes: np.ndarray, bins: int, grid: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """The histogram of `codes` in each cell of a grid, as an array of shape (grid * grid, bins)."""
+    slots = _cell_numbers(*codes.shape, grid) * bins + codes
+    counts = np.bincount(slots.ravel(), None if weights is None else weights.ravel(), grid * grid * bins)
+    return counts.reshape(-1, bins)
+
+
+def cell_frequencies(codes: np.ndarray, bins: int, grid: int) -> np.ndarray:
+    """Cell histograms that each sum to 1, joined into a feature vector."""
+    counts = cell_histograms(codes, bins, grid)
+    return as_vector(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+
+
+def as_vector(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32).ravel()
