@@ -1,0 +1,107 @@
+"""Everything the report knows about a study, before it is put into words, tables and figures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from emostudy.manifest import Manifest
+from emostudy.report import stored
+from emostudy.report.comparisons import Comparison, compare_arms, compare_ranks
+from emostudy.report.inference import ranks
+from emostudy.report.layout import Group, Layout, lay_out
+from emostudy.report.results import Result, result_of
+
+
+@dataclass(eq=False)
+class Standing:
+    """One group's results, best first, and its tests."""
+
+    group: Group
+    results: list[Result]
+    comparisons: list[Comparison]
+
+    @property
+    def ranked(self) -> list[Result]:
+        return [result for result in self.results if result.rank]
+
+    @property
+    def reference(self) -> str:
+        """The arm against which the others get their verdict."""
+        return self.group.baseline or self.results[0].arm.name
+
+    @cached_property
+    def _by_pair(self) -> dict[frozenset[str], Comparison]:
+        return {frozenset((pair.arm, pair.other)): pair for pair in self.comparisons}
+
+    def between(self, arm: str, other: str) -> Comparison | None:
+        pair = self._by_pair.get(frozenset((arm, other)))
+        return pair.of(arm) if pair else None
+
+
+@dataclass(frozen=True)
+class Overall:
+    """The contenders that are ranked on every one of several tasks."""
+
+    title: str
+    standings: list[Standing]
+    ranks: dict[str, np.ndarray]  # a rank per task, best contender first
+    baseline: str | None
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    folder: Path
+    manifest: Manifest
+    layout: Layout
+    standings: list[Standing]
+    overall: list[Overall]
+    trials: dict[str, stored.Trials]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for standing in self.standings for result in standing.results]
+
+
+def _standing(group: Group, results: list[Result]) -> Standing:
+    results = sorted(results, key=lambda result: (result.evidence is None, result.cost))
+    ranked = [] if group.leaky else [result for result in results if result.evidence]
+    costs = [result.cost for result in ranked]
+    for result in ranked:
+        result.rank = costs.index(result.cost) + 1
+    return Standing(group, results, compare_arms(ranked, group.baseline))
+
+
+def _overall(title: str, standings: list[Standing]) -> Overall | None:
+    standings = [standing for standing in standings if len(standing.ranked) > 1]
+    if len(standings) < 2:
+        return None
+    costs = [{result.label: result.cost for result in standing.ranked} for standing in standings]
+    group = standings[0].group
+    names = [name for name in group.contenders.values() if all(name in task for task in costs)]
+    if len(names) < 2:
+        return None
+    table = np.transpose([ranks(np.array([task[name] for name in names])) for task in costs])
+    ordered = dict(sorted(zip(names, table, strict=True), key=lambda item: item[1].sum()))
+    baseline = group.contenders[group.baseline] if group.baseline else None
+    return Overall(title, standings, ordered, baseline, compare_ranks(ordered, baseline))
+
+
+def analyse(folder: Path) -> Analysis:
+    manifest = Manifest.read(folder)
+    layout = lay_out(manifest)
+    runs, predictions = stored.read_runs(folder), stored.read_predictions(folder, manifest.arms)
+    standings = {}
+    for group in layout.groups:
+        results = [
+            result_of(arm, group.contenders[arm.name], runs.get(arm.name, []), predictions.get(arm.name, {}))
+            for arm in group.arms
+        ]
+        standings[group] = _standing(group, results)
+    series = [
+        _overall(title, [standings[each] for each in groups]) for title, groups in layout.series.items()
+    ]
+    overall = [each for each in series if each]
+    return Analysis(folder, manifest, layout, list(standings.values()), overall, stored.read_trials(folder))

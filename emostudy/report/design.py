@@ -1,0 +1,65 @@
+"""What a study's design can never show, known before anything runs."""
+
+import math
+
+from emostudy.manifest import Manifest
+from emostudy.report.layout import Group, grouped, lay_out
+from emostudy.report.words import count, listed
+
+ALPHA = 0.05
+FEWEST_UNITS = 3  # folds or clusters
+
+
+def fewest_signs(pairs: int = 1) -> int:
+    """How many seeds or tasks an arm must win, losing none, to pass a sign test corrected for `pairs`."""
+    return math.ceil(1 + math.log2(pairs / ALPHA))
+
+
+def _pairs(contenders: int, baseline: bool) -> int:
+    return contenders - 1 if baseline else math.comb(contenders, 2)
+
+
+def _too_few_signs(have: int, noun: str, contenders: int, baseline: bool) -> str | None:
+    pairs = _pairs(contenders, baseline)
+    if not pairs or have >= fewest_signs(pairs):
+        return None
+    text = (
+        f"Too few {noun}s: with {count(have, noun)}, a sign test corrected for {count(pairs, 'pair')} "
+        f"can never reach significance. That takes at least {fewest_signs(pairs)}"
+    )
+    with_baseline = fewest_signs(_pairs(contenders, True))
+    return text + (f", or {with_baseline} with a baseline." if with_baseline < fewest_signs(pairs) else ".")
+
+
+def _limit(group: Group) -> str | None:
+    arm = group.first
+    seeds = max(each.seeds for each in group.arms)
+    if not arm.data:
+        return _too_few_signs(seeds, "seed", len(group.arms), bool(group.baseline))
+    if 1 < arm.folds < FEWEST_UNITS:
+        return f"Too few folds: {arm.folds} give no interval and no test. Use at least {FEWEST_UNITS}."
+    if arm.folds == 1 and 0 < arm.data.subjects < FEWEST_UNITS + (arm.data.split_by == "subject"):
+        return (
+            f"Too few subjects: a test set with fewer than {FEWEST_UNITS} gives no interval and no test, "
+            f"and the data has {arm.data.subjects} in all."
+        )
+    if arm.folds == 1 and seeds == 1:
+        return "One seed on one test set: the intervals leave out how much the scores vary between seeds."
+    return None
+
+
+def design_warnings(manifest: Manifest) -> list[str]:
+    layout = lay_out(manifest)
+    honest = [group for group in layout.groups if not group.leaky]
+    warnings = [
+        text if len(groups) == len(honest) else f"{text} This concerns {listed(g.title for g in groups)}."
+        for text, groups in grouped(honest, _limit).items()
+        if text
+    ]
+    for groups in layout.series.values():
+        shared = set.intersection(*(set(group.contenders.values()) for group in groups))
+        if len(shared) > 1 and (
+            text := _too_few_signs(len(groups), "task", len(shared), bool(groups[0].baseline))
+        ):
+            warnings.append(f"{text} The overall ranking only describes; each task has its own tests.")
+    return list(dict.fromkeys(warnings))
