@@ -1,5 +1,6 @@
 """The interface that every optimizer implements."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -28,3 +29,8 @@ class Optimizer(ABC):
 
         The batch that ends the budget is not told.
         """
+
+
+def default_batch(budget: int, most: int = 128) -> int:
+    """About twice as many trials in a batch as there are batches: 10 by 6 for a budget of 60."""
+    return min(most, max(5, math.isqrt(2 * budget)))

@@ -46,6 +46,17 @@ class Dimension:
             return np.clip(self.low * (self.high / self.low) ** unit, self.low, self.high)
         return np.clip(self.low + unit * (self.high - self.low), self.low, self.high)
 
+    @property
+    def unordered(self) -> bool:
+        """Whether a coordinate names a category. Under a transfer function a bit's is a velocity."""
+        return self.kind == "choice" or (self.kind == "bits" and self.transfer == "threshold")
+
+    def coordinate(self, drawn: float) -> float:
+        """The coordinate of a sampler's value, which for an integer or a category is a level from 0."""
+        if self.levels and (self.unordered or self.kind == "int"):
+            return (drawn + 0.5) / self.levels
+        return drawn
+
     def default_value(self) -> Any:
         if self.default:
             return self.default[0]
@@ -65,6 +76,13 @@ class Space:
         for dimension in self.dimensions:
             self.columns[dimension.name] = slice(self.width, self.width + dimension.width)
             self.width += dimension.width
+
+    def under(self, parent: tuple[str, int] | None) -> list[Dimension]:
+        """The dimensions that one option of a choice activates; for None, those always active."""
+        return [dimension for dimension in self.dimensions if dimension.parent == parent]
+
+    def column_range(self, dimension: Dimension) -> range:
+        return range(self.width)[self.columns[dimension.name]]
 
     def decode(self, points: np.ndarray) -> list[Params]:
         """Each point's active parameters: Python scalars, and NumPy arrays for vectors."""

@@ -1,0 +1,44 @@
+"""The firefly algorithm."""
+
+import numpy as np
+
+from emostudy.bounds import NonNegative
+from emostudy.search.population import Population, PopulationOptimizer
+
+LEAST_ATTRACTION = 0.2
+FINAL_RANDOMNESS = 1e-4 / 0.9
+
+
+class Firefly(PopulationOptimizer):
+    """Firefly algorithm (Yang 2009).
+
+    `randomness` is the first width of the random step (α), `absorption` the fading with distance (γ).
+    """
+
+    def __init__(
+        self,
+        population: Population | None = None,
+        randomness: NonNegative = 0.5,
+        absorption: NonNegative = 1.0,
+    ) -> None:
+        super().__init__(population)
+        self.randomness = randomness
+        self.absorption = absorption
+
+    def move(self) -> np.ndarray:
+        order = np.argsort(self.losses, kind="stable")
+        lights, losses = self.positions[order], self.losses[order]
+        half_step = self.randomness * FINAL_RANDOMNESS**self.progress / 2
+        moved = lights.copy()
+        # Sorted by loss, the fireflies dimmer than any one are a slice, and move towards it together.
+        first_dimmer = np.searchsorted(losses, losses, side="right")
+        for light, first in zip(lights, first_dimmer[first_dimmer < self.size], strict=False):
+            dimmer = moved[first:]
+            gaps = light - dimmer
+            fading = np.exp(-self.absorption / self.width * np.einsum("ij,ij->i", gaps, gaps))
+            gaps *= (LEAST_ATTRACTION + (1 - LEAST_ATTRACTION) * fading)[:, None]
+            gaps += self.uniform(-half_step, half_step, *gaps.shape)
+            dimmer += gaps
+        # The brightest have none to follow. Without a step of their own, a plateau would stop the search.
+        moved[: first_dimmer[0]] += self.uniform(-half_step, half_step, int(first_dimmer[0]), self.width)
+        return moved

@@ -1,0 +1,71 @@
+"""Galactic swarm optimization."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from emostudy.bounds import Count
+from emostudy.search.population import Particles, Population, PopulationOptimizer
+
+ACCELERATION = 2.05
+MAX_VELOCITY = 0.5
+MOST_DEFAULT_EPOCHS = 5
+GENERATIONS_PER_EPOCH = 10
+
+
+def galactic_step(
+    particles: Particles, inertia: float, leader: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A particle's step with one factor per pull, which may be negative and so push away."""
+    own, social = ACCELERATION * rng.uniform(-1, 1, (2, len(particles.positions), 1))
+    return particles.fly(inertia, own, social, leader, MAX_VELOCITY)
+
+
+class GalacticSwarm(PopulationOptimizer):
+    """Galactic swarm optimization (Muthiah-Nakarajan & Noel 2016).
+
+    In each epoch the subswarms fly apart, then their bests fly as a superswarm, on equal shares of the budget.
+    """
+
+    def __init__(
+        self,
+        population: Population | None = None,
+        subswarms: Annotated[int, Ge(2)] | None = None,
+        epochs: Count | None = None,
+    ) -> None:
+        super().__init__(population)
+        self.subswarms = subswarms
+        self.epochs = epochs
+
+    def begin(self) -> None:
+        count = min(self.size, self.subswarms or math.isqrt(2 * self.size))
+        self.members = np.array_split(np.arange(self.size), count)
+        self.stars = self.flying = Particles(self.positions, self.losses)
+        self.stars.velocities = self.rng.uniform(-MAX_VELOCITY, MAX_VELOCITY, self.positions.shape)
+        affordable = self.budget // (GENERATIONS_PER_EPOCH * self.size)
+        epochs = self.epochs or min(MOST_DEFAULT_EPOCHS, max(1, affordable))
+        share = (self.budget - self.size) / epochs / 2
+        self.subswarm_steps = max(1, round(share / self.size))
+        self.superswarm_steps = max(1, math.ceil((2 * share - self.subswarm_steps * self.size) / count))
+        self.step = 0
+
+    def move(self) -> np.ndarray:
+        if self.step < self.subswarm_steps:
+            self.flying = self.stars
+            leaders = np.repeat(self._subswarm_bests(), [len(rows) for rows in self.members])
+            inertia = 1 - self.step / self.subswarm_steps
+            return galactic_step(self.flying, inertia, self.stars.bests[leaders], self.rng)
+        if self.step == self.subswarm_steps:
+            rows = self._subswarm_bests()
+            self.flying = Particles(self.stars.bests[rows], self.stars.best_losses[rows])
+        inertia = 1 - (self.step - self.subswarm_steps) / self.superswarm_steps
+        return galactic_step(self.flying, inertia, self.best, self.rng)
+
+    def accept(self, losses: np.ndarray) -> None:
+        self.flying.arrive(self.proposed, losses)
+        self.step = (self.step + 1) % (self.subswarm_steps + self.superswarm_steps)
+
+    def _subswarm_bests(self) -> list[int]:
+        return [rows[self.stars.best_losses[rows].argmin()] for rows in self.members]

@@ -1,0 +1,79 @@
+"""Hyperopt behind the batch interface."""
+
+from typing import Any
+
+import numpy as np
+
+from emostudy.bounds import Count
+from emostudy.search.optimizer import Optimizer
+from emostudy.search.space import Dimension, Space
+
+
+def expressions(space: Space, parent: tuple[str, int] | None = None) -> list[Any]:
+    """Hyperopt's nested form of the dimensions under one option, labelled by column."""
+    return [
+        expression(space, dimension, str(column))
+        for dimension in space.under(parent)
+        for column in space.column_range(dimension)
+    ]
+
+
+def expression(space: Space, dimension: Dimension, label: str) -> Any:
+    from hyperopt import hp
+
+    if dimension.unordered:
+        places = range(dimension.levels or 1)
+        return hp.choice(label, [expressions(space, (dimension.name, place)) for place in places])
+    if dimension.kind == "int":
+        # Half a step beyond each end, so that rounding gives the ends a full share.
+        return hp.quniform(label, -0.5, dimension.high - dimension.low + 0.5, 1)
+    return hp.uniform(label, 0.0, 1.0)
+
+
+class Hyperopt(Optimizer):
+    """Hyperopt's tree-structured Parzen estimator."""
+
+    def __init__(self, batch: Count = 4, random_trials: Count = 20) -> None:
+        self.batch = batch
+        self.random_trials = random_trials
+
+    def start(self, space: Space, budget: int, rng: np.random.Generator) -> None:
+        import hyperopt
+
+        self.rng = rng
+        self.budget = budget
+        self.dimension_at = [dimension for dimension in space.dimensions for _ in range(dimension.width)]
+        self.domain = hyperopt.Domain(None, expressions(space))
+        self.trials = hyperopt.Trials()
+
+    def ask(self) -> np.ndarray:
+        asked = len(self.trials)
+        count = min(self.budget - asked, self.batch if asked else max(self.batch, self.random_trials))
+        points = np.full((count, len(self.dimension_at)), 0.5)
+        for point in points:
+            for label, drawn in self._suggest().items():
+                if drawn:
+                    point[int(label)] = self.dimension_at[int(label)].coordinate(drawn[0])
+        return points
+
+    def tell(self, losses: np.ndarray) -> None:
+        from hyperopt import JOB_STATE_DONE, STATUS_OK
+
+        for trial, loss in zip(self.trials.trials[-len(losses) :], losses.tolist(), strict=True):
+            trial.update(state=JOB_STATE_DONE, result={"status": STATUS_OK, "loss": loss})
+
+    def _suggest(self) -> dict[str, list[float]]:
+        """One more trial. Hyperopt takes those still waiting as the worst, which spreads a batch."""
+        from hyperopt import tpe
+
+        (trial,) = tpe.suggest(
+            self.trials.new_trial_ids(1),
+            self.domain,
+            self.trials,
+            int(self.rng.integers(2**31)),
+            n_startup_jobs=self.random_trials,
+            verbose=False,
+        )
+        self.trials.insert_trial_docs([trial])
+        self.trials.refresh()
+        return trial["misc"]["vals"]

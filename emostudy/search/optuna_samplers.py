@@ -1,0 +1,132 @@
+"""Optuna's samplers behind the batch interface."""
+
+import math
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from emostudy.bounds import Count
+from emostudy.search.optimizer import Optimizer
+from emostudy.search.population import Population
+from emostudy.search.space import Dimension, Space
+
+WIDEST_FULL_COVARIANCE = 100
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[Any]:
+    """The library, silenced for this block only: the user's own Optuna keeps its settings."""
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield optuna
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+class OptunaOptimizer(Optimizer):
+    """One in-memory Optuna study, with a parameter per coordinate. Its random trials are one batch."""
+
+    # Whether the sampler sees only the active dimensions, or always all of them.
+    conditional = False
+    size: int
+
+    def __init__(self, batch: Count = 4, random_trials: Count = 10) -> None:
+        self.size = batch
+        self.random_trials = random_trials
+
+    @abstractmethod
+    def sampler(self, samplers: Any, seed: int) -> Any:
+        """The sampler, made from the module `optuna.samplers`."""
+
+    def start(self, space: Space, budget: int, rng: np.random.Generator) -> None:
+        self.space = space
+        self.left = budget
+        self.waiting: list[Any] = []
+        with quiet_optuna() as optuna:
+            self.study = optuna.create_study(sampler=self.sampler(optuna.samplers, int(rng.integers(2**32))))
+
+    def ask(self) -> np.ndarray:
+        count = min(self.left, self.size if self.waiting else self.first_batch())
+        self.left -= count
+        points = np.full((count, self.space.width), 0.5)
+        self.waiting = []
+        with quiet_optuna():
+            for point in points:
+                self.waiting.append(self.study.ask())
+                self._fill(self.waiting[-1], point)
+        return points
+
+    def tell(self, losses: np.ndarray) -> None:
+        # As `inf` a failure steers the sampler away, while Optuna ignores trials marked as failed.
+        with quiet_optuna():
+            for trial, loss in zip(self.waiting, losses.tolist(), strict=True):
+                self.study.tell(trial, loss)
+
+    def first_batch(self) -> int:
+        return max(self.size, self.random_trials)
+
+    def _fill(self, trial: Any, point: np.ndarray) -> None:
+        active: set[tuple[str, float] | None] = {None}
+        for dimension in self.space.dimensions:
+            if dimension.parent in active or not self.conditional:
+                for column in self.space.column_range(dimension):
+                    drawn = self.suggest(trial, str(column), dimension)
+                    point[column] = dimension.coordinate(drawn)
+                active.add((dimension.name, drawn))
+
+    def suggest(self, trial: Any, name: str, dimension: Dimension) -> float:
+        if dimension.unordered:
+            return trial.suggest_categorical(name, range(dimension.levels or 1))
+        if dimension.kind == "int":
+            return trial.suggest_int(name, 0, int(dimension.high - dimension.low))
+        return trial.suggest_float(name, 0.0, 1.0)
+
+
+class Tpe(OptunaOptimizer):
+    """Optuna's tree-structured Parzen estimator, multivariate, with the constant liar."""
+
+    conditional = True
+
+    def sampler(self, samplers: Any, seed: int) -> Any:
+        return samplers.TPESampler(
+            seed=seed,
+            n_startup_trials=self.random_trials,
+            multivariate=True,
+            group=any(dimension.parent for dimension in self.space.dimensions),
+            constant_liar=True,
+        )
+
+
+class GaussianProcess(OptunaOptimizer):
+    """Optuna's Bayesian optimization with a Gaussian process, for small budgets."""
+
+    def sampler(self, samplers: Any, seed: int) -> Any:
+        return samplers.GPSampler(seed=seed, n_startup_trials=self.random_trials)
+
+
+class CmaEs(OptunaOptimizer):
+    """Optuna's covariance matrix adaptation evolution strategy."""
+
+    def __init__(self, population: Population | None = None) -> None:
+        self.population = population
+
+    def start(self, space: Space, budget: int, rng: np.random.Generator) -> None:
+        self.size = self.population or 4 + int(3 * math.log(space.width))
+        # Optuna's CMA-ES leaves categories and conditional values to chance, so it gets the plain box.
+        super().start(Space([Dimension("x", "float", size=space.width)]), budget, rng)
+
+    def first_batch(self) -> int:
+        """The sampler learns the space from one finished trial."""
+        return 1
+
+    def sampler(self, samplers: Any, seed: int) -> Any:
+        separable = self.space.width > WIDEST_FULL_COVARIANCE
+        return samplers.CmaEsSampler(seed=seed, popsize=self.size, use_separable_cma=separable)

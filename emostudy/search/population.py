@@ -1,0 +1,156 @@
+"""What the population optimizers share: agents, the best so far, the schedule and the encoding."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from emostudy.bounds import Fraction
+from emostudy.search.optimizer import Optimizer, default_batch
+from emostudy.search.space import Space
+
+Population = Annotated[int, Ge(4)]
+LARGEST_DEFAULT_POPULATION = 30
+
+
+class PopulationOptimizer(Optimizer):
+    """Starts from random agents, then proposes `move()` each generation.
+
+    Positions are points of the unit box less `origin`.
+    """
+
+    origin = 0.0
+
+    def __init__(self, population: Population | None = None) -> None:
+        self.population = population
+
+    def start(self, space: Space, budget: int, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.budget = budget
+        self.width = space.width
+        self.size = self.agents(self.population or default_batch(budget, LARGEST_DEFAULT_POPULATION))
+        self.spent = 0
+        self.positions = self.proposed = rng.random((self.size, self.width)) - self.origin
+        self.losses = np.full(self.size, np.inf)
+        self.best, self.best_loss = self.positions[0], math.inf
+
+    def agents(self, population: int) -> int:
+        """How many positions a population of this size keeps."""
+        return population
+
+    def place(self, points: np.ndarray) -> int:
+        """Puts the first agents at these points, before the first `ask`. Returns how many fitted."""
+        fitted = min(len(points), self.size)
+        self.positions[:fitted] = points[:fitted] - self.origin
+        return fitted
+
+    def ask(self) -> np.ndarray:
+        if self.spent:
+            self.proposed = self.clip(self.move())
+        return self.proposed + self.origin if self.origin else self.proposed
+
+    def tell(self, losses: np.ndarray) -> None:
+        row = losses.argmin()
+        if losses[row] < self.best_loss:
+            self.best, self.best_loss = self.proposed[row].copy(), losses[row]
+        if self.spent:
+            self.accept(losses)
+        else:
+            self.losses = losses.copy()
+            self.begin()
+        self.spent += len(losses)
+
+    def begin(self) -> None:
+        """Sets up further state, once the first agents have their losses."""
+
+    @abstractmethod
+    def move(self) -> np.ndarray:
+        """The positions to try next, as a new array."""
+
+    def accept(self, losses: np.ndarray) -> None:
+        """Takes in the losses of `proposed`. By default every move stands."""
+        self.positions, self.losses = self.proposed, losses
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget spent: t/T in the papers."""
+        return self.spent / self.budget
+
+    def clip(self, positions: np.ndarray) -> np.ndarray:
+        return positions.clip(-self.origin, 1.0 - self.origin, out=positions)
+
+    def uniform(self, low: float, high: float, *shape: int) -> np.ndarray:
+        """Random coefficients, of 16 bits each: in many dimensions, drawing doubles is the largest cost."""
+        count = math.prod(shape)
+        bits = self.rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
+        step = (high - low) / 2**16
+        values = bits.astype(np.float32)
+        values *= step
+        values += low + step / 2
+        return values.reshape(shape)
+
+
+class OriginBiased(PopulationOptimizer):
+    """For rules that multiply a position by a random factor, and so are drawn to the origin.
+
+    `origin` is where the origin lies in every range. In the middle it favours neither small nor large
+    values, and neither empty nor full masks.
+    """
+
+    def __init__(self, population: Population | None = None, origin: Fraction = 0.5) -> None:
+        super().__init__(population)
+        self.origin = origin
+
+    @property
+    def reach(self) -> float:
+        """The papers' a, which falls from 2 to 0."""
+        return 2 * (1 - self.progress)
+
+
+def encircle(target: np.ndarray, positions: np.ndarray, stride: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """target − A·|C·target − x|, with A the stride and C the scale."""
+    moved = scale * target
+    moved -= positions
+    np.abs(moved, out=moved)
+    moved *= stride
+    return np.subtract(target, moved, out=moved)
+
+
+class Particles:
+    """Agents with a velocity and a memory of their own best."""
+
+    def __init__(self, positions: np.ndarray, losses: np.ndarray) -> None:
+        self.positions = positions
+        self.velocities = np.zeros_like(positions)
+        self.bests, self.best_losses = positions.copy(), losses.copy()
+
+    def arrive(self, positions: np.ndarray, losses: np.ndarray) -> None:
+        self.positions = positions
+        better = losses < self.best_losses
+        self.bests[better], self.best_losses[better] = positions[better], losses[better]
+
+    def fly(
+        self, inertia: float, own: np.ndarray, social: np.ndarray, leader: np.ndarray, limit: float
+    ) -> np.ndarray:
+        """v ← inertia·v + own·(p − x) + social·(leader − x), within ±limit. Returns x + v."""
+        self.velocities *= inertia
+        pull = np.empty_like(self.positions)
+        for factor, target in ((own, self.bests), (social, leader)):
+            np.subtract(target, self.positions, out=pull)
+            pull *= factor
+            self.velocities += pull
+        self.velocities.clip(-limit, limit, out=self.velocities)
+        return np.add(self.positions, self.velocities, out=pull)
+
+
+class Swarm(PopulationOptimizer):
+    """A population of particles."""
+
+    def begin(self) -> None:
+        self.particles = Particles(self.positions, self.losses)
+
+    def accept(self, losses: np.ndarray) -> None:
+        super().accept(losses)
+        self.particles.arrive(self.proposed, losses)
