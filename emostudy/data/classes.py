@@ -1,0 +1,104 @@
+"""Keeping, renaming and merging classes, and joining two data sets by class name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emostudy.data.dataset import COLUMNS, Dataset
+from emostudy.data.names import class_key, class_name
+from emostudy.errors import InputError, KeyPath, did_you_mean
+
+Choice = Sequence[str] | Mapping[str, str | Sequence[str] | None]
+
+
+def choose_classes(dataset: Dataset, choice: Choice, key: KeyPath) -> Dataset:
+    """Applies a study's `classes`. Classes that a mapping does not mention stay as they are."""
+    present = {class_key(name): name for name in dataset.classes}
+    pairs: list[tuple[str, str | None]] = []
+    if isinstance(choice, Mapping):
+        for left, right in choice.items():
+            pairs += [(left, right)] if isinstance(right, str | None) else [(old, left) for old in right]
+    else:
+        pairs = [(name, name) for name in choice]
+    renamed: dict[str, str | None] = {}
+    spellings = dict(present)
+    for old, new in pairs:
+        if class_key(old) not in present:
+            known = f"Its classes are: {', '.join(dataset.classes)}.{did_you_mean(old, dataset.classes)}"
+            raise InputError(f"{dataset.name} has no class '{old}'. {known}", key)
+        new = spellings.setdefault(class_key(new), class_name(new)) if new else None
+        if renamed.setdefault(present[class_key(old)], new) != new:
+            raise InputError(f"the class '{old}' is given two new names.", key)
+    names = [renamed.get(name, name if isinstance(choice, Mapping) else None) for name in dataset.classes]
+    if not any(names):
+        raise InputError(f"`classes` keeps none of the classes of {dataset.name}.", key)
+    return _relabel(dataset, names)
+
+
+def _relabel(dataset: Dataset, names: Sequence[str | None]) -> Dataset:
+    """Gives each class a new name, or none to leave its samples out."""
+    classes = sorted({name for name in names if name})
+    labels = np.array([classes.index(name) if name else -1 for name in names])[dataset.labels]
+    return replace(dataset, classes=tuple(classes), labels=labels).take(np.flatnonzero(labels >= 0))
+
+
+def join_for_testing(train: Dataset, test: Dataset) -> Dataset:
+    """Both sets in one, on the classes they share. Ids are prefixed, since each set has its own."""
+    kinds = [_kind(train), _kind(test)]
+    if kinds[0] != kinds[1]:
+        raise InputError(
+            f"{train.name} holds {kinds[0]}, but {test.name} holds {kinds[1]}.", ("split", "test")
+        )
+    tested = {class_key(name) for name in test.classes}
+    shared = {class_key(name): name for name in train.classes if class_key(name) in tested}
+    if len(shared) < 2:
+        raise InputError(
+            f"{train.name} ({', '.join(train.classes)}) and {test.name} ({', '.join(test.classes)}) share "
+            "fewer than two classes. Rename them with `classes`.",
+            ("split", "test"),
+        )
+    has_subjects = train.subjects is not None or test.subjects is not None
+    first, second = _side(train, "train", shared, has_subjects), _side(test, "test", shared, has_subjects)
+    if first.tracks is not None and second.tracks is not None:
+        second = replace(second, tracks=second.tracks + first.tracks.max() + 1)
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(first, name), getattr(second, name)])
+        for name in (*COLUMNS, "features")
+        if getattr(first, name) is not None
+    }
+    return Dataset(
+        name=f"{train.name} → {test.name}",
+        layout=f"{train.layout} → {test.layout}",
+        synthetic=train.synthetic or test.synthetic,
+        classes=first.classes,
+        images=first.images + second.images if first.images and second.images else None,
+        skipped=first.skipped + second.skipped,
+        **columns,
+    )
+
+
+def _kind(dataset: Dataset) -> str:
+    if dataset.features is not None:
+        return f"{dataset.features.shape[1]} features"
+    return "images" if dataset.clips is None else "tracked faces (`faces: all`)"
+
+
+def _side(dataset: Dataset, side: str, shared: dict[str, str], has_subjects: bool) -> Dataset:
+    skipped = [(f"{side}:{path}", reason) for path, reason in dataset.skipped]
+    names = [shared.get(class_key(name)) for name in dataset.classes]
+    for name, kept, count in zip(dataset.classes, names, np.bincount(dataset.labels), strict=True):
+        if not kept:
+            skipped.append((f"{side}:class {name}", f"its {count} samples have no class in the other set"))
+    dataset = _relabel(dataset, names)
+    ids = {name: getattr(dataset, name) for name in ("samples", "subjects", "clips", "videos")}
+    if has_subjects and dataset.subjects is None:
+        ids["subjects"] = dataset.samples if dataset.videos is None else dataset.videos
+    prefixed: dict[str, Any] = {
+        name: np.strings.add(f"{side}:", values) for name, values in ids.items() if values is not None
+    }
+    parts = np.full(len(dataset), side, dtype="U5")
+    if side == "train" and dataset.parts is not None:
+        parts[dataset.parts == "val"] = "val"
+    return replace(dataset, parts=parts, skipped=skipped, **prefixed)

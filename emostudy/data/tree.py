@@ -1,0 +1,39 @@
+"""The files of a data folder, in an order that no file system affects."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from emostudy.errors import InputError
+
+_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
+
+
+def list_files(root: Path) -> dict[str, str]:
+    """Maps each file's relative name to its path. Hidden files and system clutter are left out."""
+    try:
+        return dict(sorted(_walk(str(root), "", frozenset())))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, str]]:
+    real = os.path.realpath(folder)
+    if real in above:  # a link back up
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = entry.name
+            if name.startswith((".", "~$")) or name.lower() in _CLUTTER:
+                continue
+            if not name.isascii():
+                name = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+            if entry.is_dir():
+                yield from _walk(entry.path, f"{prefix}{name}/", above | {real})
+            elif entry.is_file() or entry.is_symlink():  # a broken link is a missing file
+                yield prefix + name, entry.path
