@@ -1,7 +1,8 @@
 """What a classifier implements to score a whole generation at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -17,6 +18,17 @@ class Fold:
     # Work that outlives a generation, such as a distance matrix. Values are arrays.
     shared: dict[Any, np.ndarray] = field(default_factory=dict)
 
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each training row's position in `np.unique(labels)`."""
+        return np.unique(self.labels, return_inverse=True)[1]
+
+    def once(self, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The shared array of this key, computed on first use."""
+        if key not in self.shared:
+            self.shared[key] = compute()
+        return self.shared[key]
+
 
 @dataclass(eq=False)
 class Member:
@@ -27,11 +39,16 @@ class Member:
     weights: np.ndarray | None = None
     mask: np.ndarray | None = None
 
+    @property
+    def plain(self) -> bool:
+        """Whether the classifier sees the fold's features as they are."""
+        return self.weights is None and self.mask is None
+
     def features(self, rows: np.ndarray) -> np.ndarray:
         """`fold.train` or `fold.held_out` as this member's classifier sees it."""
         if self.weights is not None:
             rows = rows * self.weights.astype(rows.dtype)
-        return rows if self.mask is None else rows[:, self.mask]
+        return rows if self.mask is None else rows.compress(self.mask, axis=1)
 
 
 @runtime_checkable

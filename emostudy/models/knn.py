@@ -1,0 +1,100 @@
+"""k nearest neighbours. Features are held a row each, so that a mask copies whole rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from emostudy.bounds import Count
+from emostudy.models.arrays import BLOCK_VALUES, blocks, one_hot
+from emostudy.models.base import Classifier
+from emostudy.models.population import Member
+
+Distance = Literal["euclidean", "cityblock", "cosine", "correlation"]
+# The part of one vote that is shared out by nearness. It decides ties and nothing else.
+TIE_BREAK = 1e-3
+
+
+class Knn(Classifier):
+    """k nearest neighbours, by Euclidean, city-block, cosine or correlation distance."""
+
+    keeps_training_features = True
+
+    def __init__(self, k: Count = 5, distance: Distance = "euclidean") -> None:
+        self.k = k
+        self.distance = distance
+
+    def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
+        self.rows_, self.codes_ = rows, codes
+
+    def _probabilities(self, rows: np.ndarray) -> np.ndarray:
+        parts = _distances(_side_by_side(self.rows_, rows), len(self.rows_), self.distance)
+        ballots = one_hot(self.codes_)
+        return np.concatenate([_vote(part, ballots, self.k) for part in parts])
+
+    @classmethod
+    def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
+        return [_score(member) for member in members]
+
+
+def _score(member: Member) -> np.ndarray:
+    fold, model = member.fold, member.model
+
+    def distances() -> Iterator[np.ndarray]:
+        table = fold.once("side by side", lambda: _side_by_side(fold.train, fold.held_out))
+        kept = slice(None) if member.mask is None else member.mask
+        table = table.copy() if member.mask is None else table.compress(member.mask, axis=0)
+        if member.weights is not None:
+            table *= member.weights[kept, None].astype(np.float32)
+        return _distances(table, len(fold.train), model.distance)
+
+    ballots = fold.once("one hot", lambda: one_hot(fold.codes))
+    if member.plain and len(fold.train) * len(fold.held_out) <= BLOCK_VALUES:
+        return _vote(fold.once(("knn", model.distance), lambda: next(distances())), ballots, model.k)
+    return np.concatenate([_vote(part, ballots, model.k) for part in distances()])
+
+
+def _side_by_side(train: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """A column per sample, the training samples first."""
+    table = np.empty((train.shape[1], len(train) + len(queries)), np.float32)
+    return np.concatenate([train.T, queries.T], axis=1, out=table)
+
+
+def _distances(table: np.ndarray, known: int, distance: Distance) -> Iterator[np.ndarray]:
+    """For each block of queries, values that order the first `known` samples as the distance does.
+
+    Overwrites `table`.
+    """
+    train, queries = table[:, :known], table[:, known:]
+    parts = blocks(queries.shape[1], known)
+    if distance == "cityblock":
+        from scipy.spatial.distance import cdist
+
+        rows = np.ascontiguousarray(train.T)
+        for part in parts:
+            yield cdist(np.ascontiguousarray(queries.T[part]), rows, "cityblock").astype(np.float32)
+        return
+    if distance == "correlation":
+        table -= table.mean(axis=0)
+    if distance != "euclidean":
+        lengths = np.sqrt(np.einsum("fs,fs->s", table, table))
+        table /= np.where(lengths > 0, lengths, 1)
+    # Moving the origin into the data keeps float32 accurate where features are far from zero.
+    table -= table[:, :1].copy()
+    half_squares = 0.5 * np.einsum("fs,fs->s", train, train)
+    if distance != "euclidean":
+        # A vector without a direction is at distance 1 from all others; as a point it would be at 1/2.
+        half_squares += 0.5 * (lengths[:known] == 0)
+    for part in parts:
+        products = queries.T[part] @ train
+        yield np.subtract(half_squares, products, out=products)
+
+
+def _vote(distances: np.ndarray, ballots: np.ndarray, k: int) -> np.ndarray:
+    """Shares of the vote. All samples as near as the k-th vote, so their order does not matter."""
+    last = min(k, len(ballots)) - 1
+    margins = np.partition(distances, last, axis=1)[:, last, None] - distances
+    votes = ((margins >= 0).astype(np.float32) @ ballots).astype(np.float64)
+    nearness = np.maximum(margins, 0, out=margins) @ ballots
+    votes += nearness * (TIE_BREAK / (nearness.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300))
+    return votes / votes.sum(axis=1, keepdims=True)

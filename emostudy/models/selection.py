@@ -1,0 +1,63 @@
+"""Steps whose vector, a bit or a factor per feature, is searched by the study's optimizer."""
+
+import math
+
+import numpy as np
+
+from emostudy.bounds import Count, Fraction
+from emostudy.errors import InputError
+from emostudy.models.base import Step
+from emostudy.search.space import Transfer
+
+
+def _vector_or_ones(vector: np.ndarray | None, size: int, dtype: type, step: str) -> np.ndarray:
+    if vector is None:
+        return np.ones(size, dtype)
+    if np.shape(vector) != (size,):
+        raise InputError(f"{step} needs a vector of {size} values, but got {np.size(vector)}")
+    return np.asarray(vector, dtype)
+
+
+class Select(Step):
+    """Keeps the features, or blocks of features, that the optimizer picks."""
+
+    def __init__(
+        self,
+        transfer: Transfer = "threshold",
+        penalty: Fraction = 0.01,
+        block: Count = 1,
+        vector: np.ndarray | None = None,
+    ) -> None:
+        self.transfer = transfer
+        self.penalty = penalty
+        self.block = block
+        self.vector = vector
+
+    def mask(self, width: int) -> np.ndarray:
+        """Whether each of `width` features is kept. The last block may be short."""
+        bits = _vector_or_ones(self.vector, math.ceil(width / self.block), bool, "select")
+        return bits.repeat(min(self.block, width))[:width]
+
+    def _learn(self, rows: np.ndarray) -> None:
+        self.mask_ = self.mask(rows.shape[1])
+
+    def _apply(self, rows: np.ndarray) -> np.ndarray:
+        return rows.compress(self.mask_, axis=1)
+
+
+class Weight(Step):
+    """Multiplies each feature by a factor that the optimizer picks between `low` and `high`."""
+
+    def __init__(self, low: float = 0.0, high: float = 1.0, vector: np.ndarray | None = None) -> None:
+        self.low = low
+        self.high = high
+        self.vector = vector
+
+    def factors(self, width: int) -> np.ndarray:
+        return _vector_or_ones(self.vector, width, float, "weight")
+
+    def _learn(self, rows: np.ndarray) -> None:
+        self.factors_ = self.factors(rows.shape[1])
+
+    def _apply(self, rows: np.ndarray) -> np.ndarray:
+        return rows * self.factors_.astype(rows.dtype)
