@@ -1,0 +1,1 @@
+"""Networks that read face images, and the training loop that they share."""

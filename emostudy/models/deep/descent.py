@@ -1,0 +1,96 @@
+"""How gradients move the weights: the update rules and the schedules of their rate."""
+
+import math
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+from emostudy.models.deep import hardware
+from emostudy.models.deep.estimator import DeepClassifier
+
+WARM_UP = 0.1
+DECAY_STEPS = 50
+# Orthogonalising helps hidden layers. Thinner matrices are the first filters and the output layer.
+THINNEST_MUON_MATRIX = 16
+
+
+class Descent:
+    """A model's update rule and schedule, over a training of `steps` batches."""
+
+    def __init__(self, model: DeepClassifier, network: nn.Module, steps: int) -> None:
+        self.model, self.steps = model, steps
+        self.step_count = self.plateaus = 0
+        trained = [weight for weight in network.parameters() if weight.requires_grad]
+        self.muon = Muon([w for w in trained if model.optimizer == "muon" and _is_hidden_matrix(w)])
+        rest = [w for w in trained if w not in self.muon.velocities]
+        groups = [
+            {"params": [w for w in rest if w.ndim > 1], "weight_decay": model.weight_decay},
+            {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = (
+            torch.optim.SGD(groups, momentum=model.momentum, foreach=True)
+            if model.optimizer == "sgd"
+            else torch.optim.AdamW(groups, betas=(float(model.momentum), 0.99), foreach=True)
+        )
+
+    def rate(self) -> float:
+        if self.model.schedule == "exponential":
+            factor = self.model.decay ** (self.step_count / DECAY_STEPS)
+        elif self.model.schedule == "plateau":
+            factor = 0.1**self.plateaus
+        else:
+            progress = (self.step_count + 0.5) / self.steps
+            factor = min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+        return self.model.learning_rate * factor
+
+    def step(self) -> None:
+        rate = self.rate()
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        self.muon.step(rate, self.model.momentum, self.model.weight_decay)
+        self.step_count += 1
+
+
+class Muon:
+    """Nesterov momentum whose update to each matrix is orthogonalised (Jordan et al. 2024).
+
+    Updates are scaled to the size of AdamW's, so that one rate serves both.
+    torch's own Muon takes no filters.
+    """
+
+    def __init__(self, weights: list[nn.Parameter]) -> None:
+        self.velocities = {weight: torch.zeros_like(weight) for weight in weights}
+        self.precision = torch.bfloat16 if hardware.has_bfloat16() else torch.float32
+
+    @torch.no_grad()
+    def step(self, rate: float, momentum: float, weight_decay: float) -> None:
+        by_shape = defaultdict(list)
+        for weight, velocity in self.velocities.items():
+            if weight.grad is not None:
+                velocity.lerp_(weight.grad, 1 - momentum)
+                # With the input channels last, flattening a filter copies nothing.
+                by_shape[weight.shape].append((weight, weight.grad.lerp(velocity, momentum).movedim(1, -1)))
+        for pairs in by_shape.values():
+            updates = torch.stack([update.to(self.precision) for _, update in pairs])
+            matrices = orthogonalized(updates.flatten(2))
+            scale = 0.2 * math.sqrt(max(matrices.shape[1:]))
+            for (weight, _), update in zip(pairs, matrices.reshape(updates.shape), strict=True):
+                weight.mul_(1 - rate * weight_decay).sub_(update.movedim(-1, 1), alpha=rate * scale)
+
+
+def orthogonalized(matrices: Tensor) -> Tensor:
+    """Each matrix with its singular values brought near 1, by five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalized(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+    return matrices
+
+
+def _is_hidden_matrix(weight: Tensor) -> bool:
+    return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= THINNEST_MUON_MATRIX

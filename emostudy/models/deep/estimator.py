@@ -1,0 +1,129 @@
+"""The parameters and the scikit-learn interface that every network shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from annotated_types import Ge, Interval
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from emostudy.bounds import Count, Fraction, NonNegative, Positive
+from emostudy.components import Spec
+from emostudy.errors import InputError
+from emostudy.models.deep.holdout import held_out_rows
+
+if TYPE_CHECKING:
+    from emostudy.models.deep.networks import Network
+
+OnEpoch = Callable[[dict[str, float]], bool]
+OptimizerName = Literal["sgd", "adamw", "muon"]
+Schedule = Literal["one_cycle", "exponential", "plateau"]
+Standardization = Literal["image", "image_and_pixel"]
+Views = Literal["center", "mirror", "ten_crop"]
+UpToHalf = Annotated[float, Interval(ge=0, le=0.5)]
+BelowOne = Annotated[float, Interval(ge=0, lt=1)]
+AboveZero = Annotated[float, Interval(gt=0, le=1)]
+Degrees = Annotated[float, Interval(ge=0, le=180)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DeepClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass builds its network and overrides the defaults that differ.
+
+    All fitted state is arrays and scalars, so that a model can be stored without a pickle.
+    """
+
+    trains_by_epochs: ClassVar[bool] = True
+
+    size: Annotated[int, Ge(8)] = 48
+    features: list[Spec] | None = None
+    standardize: Standardization = "image"
+
+    epochs: Count = 20
+    batch_size: Count = 128
+    optimizer: OptimizerName = "adamw"
+    learning_rate: Positive = 0.003
+    momentum: BelowOne = 0.9
+    weight_decay: NonNegative = 0.0
+    schedule: Schedule = "one_cycle"
+    decay: AboveZero = 0.864
+    label_smoothing: BelowOne = 0.0
+    class_weight: Literal["balanced"] | None = None
+    holdout: UpToHalf = 0.1
+    patience: Count = 10
+
+    mirror: bool = True
+    rotation: Degrees = 0.0
+    zoom: UpToHalf = 0.0
+    shift: UpToHalf = 0.0
+    crop: AboveZero = 1.0
+    erase: Fraction = 0.0
+    mixup: NonNegative = 0.0
+    test_views: Views = "center"
+
+    random_state: int | None = 0
+
+    def build_network(self) -> "Network":
+        """An untrained network for `classes_`, `channels_` and `side_features_`."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        side: np.ndarray | None = None,
+        on_epoch: OnEpoch | None = None,
+    ) -> Self:
+        """Train on uint8 images, (n, h, w) or (n, h, w, 3).
+
+        The early-stopping slice never separates a group. `side` holds the values of `features`.
+        `on_epoch` receives each epoch's metrics, and ends the training by returning True.
+        """
+        from emostudy.models.deep import hardware, inputs, training
+
+        for name, values in {"labels": y, "groups": groups}.items():
+            if values is not None and len(values) != len(X):
+                raise InputError(f"{len(X)} images came with {len(values)} {name}")
+        if not len(X):
+            raise InputError("there are no images to train on")
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.channels_ = 3 if X.ndim == 4 else 1
+        self.side_features_ = 0 if side is None else side.shape[-1]
+        random = np.random.default_rng(self.random_state)
+        held_out = held_out_rows(labels, groups, self.holdout, random)
+        with hardware.repeatable(int(random.integers(2**63))):
+            faces = inputs.Faces(self, X, side)
+            self.statistics_ = faces.statistics(np.flatnonzero(~held_out))
+            network = hardware.place(self.build_network())
+            self.history_ = training.train(self, network, faces, labels, held_out, random, on_epoch)
+            self.weights_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        return self
+
+    def predict_proba(self, X: np.ndarray, side: np.ndarray | None = None) -> np.ndarray:
+        """A column per class in `classes_`, averaged over `test_views`."""
+        return self._read("probabilities", X, side)
+
+    def predict(self, X: np.ndarray, side: np.ndarray | None = None) -> np.ndarray:
+        best = self.predict_proba(X, side).argmax(axis=1)
+        return self.classes_[best]
+
+    def _read(
+        self, output: Literal["probabilities", "embed"], X: np.ndarray, side: np.ndarray | None
+    ) -> np.ndarray:
+        """One output of the network, which is rebuilt from `weights_`."""
+        import torch
+
+        from emostudy.models.deep import hardware, inputs, training
+
+        check_is_fitted(self, "weights_")
+        # Building a network draws random numbers, and the caller's stream must not move.
+        with hardware.repeatable(0):
+            faces = inputs.Faces(self, X, side)
+            network = self.build_network()
+            network.load_state_dict({name: torch.tensor(value) for name, value in self.weights_.items()})
+            read = getattr(hardware.place(network).eval(), output)
+            values = training.average_views(self, read, faces, np.arange(len(X)), self.test_views)
+        return values.cpu().numpy()
