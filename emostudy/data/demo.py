@@ -28,7 +28,7 @@ def demo_faces(people: int = 14, shots: int = 3, seed: int = 0) -> Iterator[Demo
             for shot in range(1, shots + 1):
                 scene = drawing.paste(
                     drawing.backdrop(SIDE, SIDE, rng),
-                    drawing.draw_expression(head, person, enact(person, label, rng)),
+                    drawing.draw_expression(head, person, enact(person, label, rng.uniform(0.5, 1.1), rng)),
                     eyes=rng.normal((SIDE / 2, 0.44 * SIDE), 2.5),
                     scale=rng.uniform(0.88, 1.02),
                     degrees=rng.uniform(-6, 6),

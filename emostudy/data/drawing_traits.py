@@ -93,7 +93,7 @@ def random_person(rng: np.random.Generator) -> Person:
     )
 
 
-def enact(person: Person, emotion: str, rng: np.random.Generator) -> np.ndarray:
+def enact(person: Person, emotion: str, intensity: float, rng: np.random.Generator) -> np.ndarray:
     """The movements of one attempt by this person at an emotion."""
-    intended = rng.uniform(0.5, 1.1) * person.manner * np.array(EMOTIONS[emotion])
+    intended = intensity * person.manner * np.array(EMOTIONS[emotion])
     return person.resting + intended + rng.normal(0, 0.13, MOVEMENTS)

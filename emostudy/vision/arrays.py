@@ -1,9 +1,13 @@
 """Array operations that several steps share."""
 
-from functools import lru_cache
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
+from typing import TypeVar
 
 import cv2
 import numpy as np
+
+Result = TypeVar("Result")
 
 # The eight neighbours as (row, column) offsets, anticlockwise from the east.
 RING = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
@@ -19,10 +23,29 @@ def resample(image: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
+def with_border(image: np.ndarray, margin: int = 1) -> np.ndarray:
+    """The image with its edge pixels repeated outwards."""
+    return cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+
+
+def centred_on(point: np.ndarray, scale: float, size: int) -> np.ndarray:
+    """The affine transform that magnifies by `scale` and puts an (x, y) point in the middle of a square."""
+    return np.column_stack([scale * np.eye(2), (size - 1) / 2 - scale * point])
+
+
+def warp(image: np.ndarray, transform: np.ndarray, size: int) -> np.ndarray:
+    """A square view through a similarity transform, averaged over areas where that shrinks the image."""
+    oversampling = max(1, round(1 / np.hypot(*transform[0, :2])))
+    finer = transform * oversampling
+    finer[:, 2] += (oversampling - 1) / 2
+    view = cv2.warpAffine(image, finer, (size * oversampling,) * 2, borderMode=cv2.BORDER_REPLICATE)
+    return resample(view, size, size)
+
+
 def neighbours(padded: np.ndarray) -> list[np.ndarray]:
     """For an array with a one-pixel border, a view of each neighbour in `RING` of its inner pixels."""
-    height, width = padded.shape[:2]
-    return [padded[1 + down : height - 1 + down, 1 + right : width - 1 + right] for down, right in RING]
+    height, width = padded.shape[-2:]
+    return [padded[..., 1 + down : height - 1 + down, 1 + right : width - 1 + right] for down, right in RING]
 
 
 @lru_cache(maxsize=32)
@@ -45,3 +68,16 @@ def cell_frequencies(codes: np.ndarray, bins: int, grid: int) -> np.ndarray:
 
 def as_vector(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32).ravel()
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keep the last few results of `function(grey, *settings)`, by the image's content.
+
+    Arms ask for variants of a feature of one image in a row. Callers must not change the result.
+    """
+
+    @lru_cache(maxsize=8)
+    def from_bytes(content: bytes, shape: tuple[int, ...], *settings: Hashable) -> Result:
+        return function(np.frombuffer(content, np.uint8).reshape(shape), *settings)
+
+    return wraps(function)(lambda grey, *settings: from_bytes(grey.tobytes(), grey.shape, *settings))

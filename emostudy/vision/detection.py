@@ -1,5 +1,6 @@
 """Viola-Jones face detection."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -7,10 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from emostudy.vision.arrays import resample
+from emostudy.vision.arrays import centred_on, resample, warp, with_border
 
 SMALLEST_FACE = 24
 """The side in pixels that the smallest face sought is reduced to before scanning."""
+SAME_FACE = 0.5
+"""Boxes that overlap this much show one face."""
 
 
 class Box(NamedTuple):
@@ -18,6 +21,15 @@ class Box(NamedTuple):
     y: int
     w: int
     h: int
+
+    @classmethod
+    def around(cls, centre: np.ndarray, side: float) -> "Box":
+        left, top = centre - (side - 1) / 2
+        return cls(round(left), round(top), round(side), round(side))
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.array([self.x + (self.w - 1) / 2, self.y + (self.h - 1) / 2])
 
     def clipped(self, image: np.ndarray) -> "Box":
         """The part of the box that lies inside the image."""
@@ -29,11 +41,6 @@ class Box(NamedTuple):
         x, y, w, h = self.clipped(image)
         return image[y : y + h, x : x + w]
 
-    def grown(self, share: float) -> "Box":
-        """The box with a margin of `share` of its width on every side."""
-        margin = round(share * self.w)
-        return Box(self.x - margin, self.y - margin, self.w + 2 * margin, self.h + 2 * margin)
-
     def overlap(self, other: "Box") -> float:
         """The share of the smaller box that lies inside the other."""
         width = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
@@ -42,24 +49,73 @@ class Box(NamedTuple):
 
 
 @cache
-def _cascade() -> cv2.CascadeClassifier:
-    return cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"))
+def _cascade(name: str) -> cv2.CascadeClassifier:
+    return cv2.CascadeClassifier(
+        str(Path(cv2.__file__).parent / "data" / f"haarcascade_frontalface_{name}.xml")
+    )
 
 
-def detect_faces(
-    grey: np.ndarray, smallest: float, largest: float | None = None, votes: int = 5, border: float = 0
+def _scan(
+    grey: np.ndarray, cascade: str, neighbours: int, smallest: float, largest: float | None, border: float
 ) -> list[Box]:
-    """The faces whose side in pixels lies between the two bounds, largest first.
+    """The faces whose side in pixels lies between the two bounds, those with the most votes first.
 
-    A face needs more than `votes` agreeing windows. `border` extends the image by that share of its
-    shorter side, so that faces at its edge are found; their boxes may then reach outside it.
+    `border` extends the image by that share of its shorter side, so that faces at its edge are found.
+    Their boxes may then reach outside it.
     """
     scale = min(1.0, SMALLEST_FACE / smallest)
     height, width = (max(1, round(side * scale)) for side in grey.shape)
     margin = round(border * min(height, width))
-    scanned = cv2.copyMakeBorder(resample(grey, width, height), *[margin] * 4, cv2.BORDER_REPLICATE)
+    scanned = with_border(resample(grey, width, height), margin)
     limit = round(largest * scale) if largest else max(scanned.shape)
-    found = _cascade().detectMultiScale(scanned, 1.1, votes, maxSize=(limit, limit))
+    found, votes = _cascade(cascade).detectMultiScale2(scanned, 1.1, neighbours, maxSize=(limit, limit))
     boxes = [Box(*(round(value / scale) for value in (x - margin, y - margin, w, h))) for x, y, w, h in found]
-    # OpenCV's order depends on its threads.
-    return sorted(boxes, key=lambda box: (-box.w, box.x, box.y))
+    # OpenCV's own order depends on its threads.
+    return [box for _, box in sorted(zip(votes, boxes, strict=True), reverse=True)]
+
+
+def largest_face(grey: np.ndarray) -> Box | None:
+    """Small scales cost the most, so they are scanned only when no large face is there."""
+    short = min(grey.shape)
+    faces = _scan(grey, "alt2", 5, short / 3.5, None, 0.12) or _scan(
+        grey, "alt2", 5, short / 20, short / 2, 0
+    )
+    return max(faces, key=lambda box: box.w, default=None)
+
+
+def confirm_face(grey: np.ndarray, box: Box, votes: int) -> Box | None:
+    """A close look around a box: the face there, if at least `votes` windows see one."""
+    # OpenCV tries every position only for windows of twice the cascade's size or more.
+    side, view = 60, 96
+    transform = centred_on(box.centre, side / box.w, view)
+    patch = warp(grey, transform, view)
+    windows = _cascade("alt2").detectMultiScale(patch, 1.1, 0, minSize=(48, 48), maxSize=(80, 80))
+    if len(windows) < votes:
+        return None
+    x, y, width, _ = np.mean(windows, axis=0)
+    offset = np.array([x, y]) + (width - view) / 2
+    return Box.around(box.centre + offset * box.w / side, width * box.w / side)
+
+
+def _is_part_of(box: Box, face: Box) -> bool:
+    """Whether a box shows that face again, or only its neck and collar, which cascades mistake for one."""
+    neck = face._replace(y=face.y + face.h)
+    return box.overlap(face) >= SAME_FACE or (box.w < face.w / 2 and box.overlap(neck) >= SAME_FACE)
+
+
+def every_face(grey: np.ndarray, known: Sequence[Box], thorough: bool) -> list[Box]:
+    """The faces of a group, from left to right, apart from those at the `known` boxes.
+
+    A lenient cascade proposes and a stricter one confirms. Neither alone both finds faces with
+    glasses or beards and leaves the background alone. A `thorough` scan lets both propose, and seeks
+    smaller faces.
+    """
+    smallest = np.sqrt(grey.size) / (60 if thorough else 20)
+    proposals = _scan(grey, "default", 2, smallest, None, 0.06)
+    if thorough:
+        proposals += _scan(grey, "alt2", 5, 3 * smallest, None, 0.06)
+    faces: list[Box] = []
+    for proposal in proposals:
+        if not any(_is_part_of(proposal, face) for face in (*known, *faces)):
+            faces += filter(None, [confirm_face(grey, proposal, votes=3)])
+    return sorted(faces)

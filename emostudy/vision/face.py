@@ -4,7 +4,7 @@ import numpy as np
 
 from emostudy.bounds import Count
 from emostudy.vision.arrays import resample, to_grey
-from emostudy.vision.detection import Box, detect_faces
+from emostudy.vision.detection import Box, largest_face
 from emostudy.vision.notes import note
 
 FACE_SIZE = 96
@@ -16,16 +16,13 @@ TIGHT_SHARE = 0.8
 
 def locate_face(grey: np.ndarray) -> Box:
     """The largest face; the whole image if that is a tight crop already, or shows no face."""
-    short, long = sorted(grey.shape)
     whole = Box(0, 0, grey.shape[1], grey.shape[0])
-    if long <= LARGEST_THUMBNAIL:
+    if max(grey.shape) <= LARGEST_THUMBNAIL:
         return whole
-    # Small scales cost the most, so they are scanned only when no large face is there.
-    faces = detect_faces(grey, short / 3.5, border=0.12) or detect_faces(grey, short / 20, short / 2)
-    if not faces:
+    found = largest_face(grey)
+    if found is None:
         note("no face found")
-        return whole
-    return whole if faces[0].w >= TIGHT_SHARE * long else faces[0]
+    return whole if found is None or found.w >= TIGHT_SHARE * max(grey.shape) else found
 
 
 def face(image: np.ndarray, size: Count = FACE_SIZE) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from emostudy.bounds import Count
-from emostudy.vision.arrays import cell_frequencies, neighbours, to_grey
+from emostudy.vision.arrays import cell_frequencies, neighbours, to_grey, with_border
 
 BINS = 59
 _NEAR, _FAR = np.sqrt(0.5), 1 - np.sqrt(0.5)
@@ -26,7 +26,7 @@ _UNIFORM_BINS = _uniform_bins()
 
 def lbp_codes(grey: np.ndarray) -> np.ndarray:
     """The uniform-pattern bin of every pixel, for 8 neighbours on a circle of radius 1."""
-    padded = cv2.copyMakeBorder(grey, 1, 1, 1, 1, cv2.BORDER_REPLICATE).astype(np.float32)
+    padded = with_border(grey).astype(np.float32)
     centre = grey.astype(np.float32)
     # Interpolating differences, not levels, keeps a tie an exact zero.
     rises = [neighbour - centre for neighbour in neighbours(padded)]
