@@ -1,14 +1,13 @@
 """The findings in plain words: the report's opening, and each arm's verdict."""
 
 import math
-from statistics import median
 
 from emostudy.report.analysis import Analysis, Overall, Standing
 from emostudy.report.comparisons import BETTER, NO_DIFFERENCE, UNCLEAR, WORSE, Comparison
 from emostudy.report.design import ALPHA
 from emostudy.report.inference import losses_allowed
 from emostudy.report.layout import grouped
-from emostudy.report.results import Result
+from emostudy.report.results import Result, widest_gap
 from emostudy.report.words import METRIC_NAMES, count, listed, number, span
 
 # With more groups than this, each gets only its share of one sentence.
@@ -74,15 +73,20 @@ def _reach(standing: Standing, unclear: list[Comparison]) -> list[str]:
         if allowed < 0:
             return [f"With {seeds} seeds no difference, however large, could have been detected."]
         return [f"To be told apart, an arm had to win on at least {seeds - allowed} of the {seeds} seeds."]
+    lines = []
+    if any(pair.p <= ALPHA for pair in unclear):
+        pairs = count(len(standing.comparisons), "pair")
+        lines.append(f"An interval that excludes zero is not enough once the test allows for {pairs}.")
     sizes = [pair.detectable for pair in unclear if not math.isnan(pair.detectable)]
-    if not sizes:
-        return []
-    smallest, typical = number(min(sizes)), number(median(sizes))
-    usually = f" (for the typical pair, {typical})" if typical != smallest else ""
-    return [
-        f"That does not make them equal: the smallest difference that this study could have detected "
-        f"there is {smallest}{usually}."
-    ]
+    if sizes and min(sizes) >= widest_gap(first.metric):
+        advice = "Declare a baseline or use" if len(standing.comparisons) > len(standing.ranked) else "Use"
+        lines.append(f"No difference there could have been detected. {advice} more folds or subjects.")
+    elif sizes:
+        least, most = number(min(sizes)), number(max(sizes))
+        most = "more" if max(sizes) >= widest_gap(first.metric) else most
+        size = least if least == most else f"{least} {'or' if most == 'more' else 'to'} {most}, by pair"
+        lines.append(f"The smallest difference that this study could have detected there is {size}.")
+    return lines
 
 
 def _differences(standing: Standing) -> list[str]:
@@ -140,6 +144,8 @@ def _searching(standing: Standing, control: str) -> list[str]:
         text = f"{text if len(names) > 1 else 'No.'} It was worse with {listed(names[WORSE])}."
     if BETTER in names and UNCLEAR in names:
         text += f" With {listed(names[UNCLEAR])} the difference is not distinguishable."
+    if untested := [label for label in pairs if label not in verdicts]:
+        text += f" Not tested: {listed(untested)}."
     return [f"{question} {text}"]
 
 

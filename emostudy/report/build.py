@@ -1,13 +1,25 @@
 """Builds the report of a study from its folder."""
 
-import html
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from emostudy.files import replacing
+from emostudy.report import (
+    class_tables,
+    drawing,
+    figures,
+    formats,
+    methods,
+    pivots,
+    score_tables,
+    search_tables,
+)
 from emostudy.report.analysis import Analysis, analyse
 from emostudy.report.answer import answer, verdict
 from emostudy.report.cautions import cautions
+from emostudy.report.document import Picture, Section, Table
+from emostudy.report.layout import grouped
 from emostudy.report.summary import SUMMARY_FILE, ArmSummary, Summary
 
 
@@ -37,16 +49,95 @@ def _arms(analysis: Analysis) -> list[ArmSummary]:
     ]
 
 
+def _sections(analysis: Analysis) -> list[Section]:
+    looks = figures.looks_of(analysis)
+    overall = [
+        table
+        for place, each in enumerate(analysis.overall)
+        for table in score_tables.overall_tables(each, place)
+    ]
+    with drawing.style():
+        return [
+            Section("Centre bias", [*pivots.centre_bias(analysis)]),
+            Section("Overall", [*figures.mean_ranks(analysis, looks), *overall]),
+            Section("Ranking", [score_tables.ranking(analysis), *figures.rankings(analysis, looks)]),
+            Section("By axis", [*pivots.pivots(analysis)]),
+            Section("Differences", [*figures.forests(analysis, looks), score_tables.differences(analysis)]),
+            Section(
+                "Search",
+                [
+                    *figures.curves(analysis, looks),
+                    search_tables.optimism(analysis),
+                    search_tables.parameters(analysis),
+                    search_tables.selection(analysis),
+                ],
+            ),
+            Section("Metrics", [*class_tables.metric_tables(analysis)]),
+            Section(
+                "Classes and subjects",
+                [
+                    *class_tables.per_class(analysis),
+                    *class_tables.per_subject(analysis),
+                    *figures.confusion(analysis),
+                    *class_tables.confusion_tables(analysis),
+                ],
+            ),
+            Section("Cost", [search_tables.cost(analysis)]),
+            Section("Methods", [methods.paragraph(analysis), methods.arm_table(analysis)]),
+        ]
+
+
+def _files(title: str, summary: Summary, sections: list[Section]) -> dict[str, bytes]:
+    blocks = [block for section in sections for block in section.blocks]
+    texts = {}
+    for name, tables in grouped(
+        (each for each in blocks if isinstance(each, Table)), lambda t: t.name
+    ).items():
+        filled = [table for table in tables if table.rows]
+        if filled:
+            texts[f"tables/{name}.tex"] = formats.as_latex(filled)
+        # Scripts read the comparisons of any study, so that file is there even without a row.
+        if filled or name == "comparisons":
+            texts[f"tables/{name}.csv"] = formats.as_csv(tables)
+    shown = [
+        Section(section.title, kept)
+        for section in sections
+        if (kept := [each for each in section.blocks if not isinstance(each, Table) or each.rows])
+    ]
+    texts["report.md"] = formats.as_markdown(title, summary, shown)
+    texts["report.html"] = formats.as_html(title, summary, shown)
+    files = {}
+    for picture in (block for block in blocks if isinstance(block, Picture)):
+        files |= {f"figures/{picture.name}.png": picture.png, f"figures/{picture.name}.pdf": picture.pdf}
+    return files | {name: text.encode() for name, text in texts.items()}
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    try:
+        return set(Summary.read(folder).files)
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return set()  # rebuilding the report is how a damaged or outdated summary gets mended
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def build_report(folder: Path) -> Summary:
+    """Writes report.html, report.md, tables/ and figures/, and leaves the user's own files there alone."""
     analysis = analyse(folder)
     summary = Summary(answer(analysis), cautions(analysis), _arms(analysis))
-    text = "\n\n".join(summary.answer + summary.warnings)
-    files = {
-        "report.md": text,
-        "report.html": f"<pre>{html.escape(text)}</pre>",
-        SUMMARY_FILE: summary.to_json(),
-    }
+    files = _files(analysis.manifest.name, summary, _sections(analysis))
+    stale = _earlier_files(folder) - set(files)
+    for part in ("tables", "figures"):
+        (folder / part).mkdir(exist_ok=True)
+        for path in (folder / part).iterdir():
+            if f"{part}/{path.name}" in stale:
+                path.unlink(missing_ok=True)
     for name, content in files.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(content, encoding="utf-8")
+        _write(folder / name, content)
+    # Last, so that a summary on disk means that its report is whole.
+    summary = replace(summary, files=sorted(files))
+    _write(folder / SUMMARY_FILE, summary.to_json().encode())
     return summary

@@ -11,7 +11,7 @@ from emostudy.report import inference
 from emostudy.report.design import ALPHA, FEWEST_UNITS, fewest_signs
 from emostudy.report.evidence import Evidence, spread_of
 from emostudy.report.layout import grouped
-from emostudy.report.results import Result, score_range
+from emostudy.report.results import Result, widest_gap
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "not distinguishable"
 NO_DIFFERENCE = "same score on every test sample"
@@ -83,12 +83,12 @@ def _test_pipeline(
         for pair in pairs:
             pair.note = f"fewer than {FEWEST_UNITS} {'folds' if like.arm.folds > 1 else 'clusters'}"
         return
-    least, most = score_range(like.arm.metric)
+    widest = widest_gap(like.arm.metric)
     halves, p_values = spread.half_width().tolist(), spread.p_value(estimate).tolist()
     for row, (pair, half, p) in enumerate(zip(pairs, halves, p_values, strict=True)):
         pair.low, pair.high = (
-            max(pair.difference - half, least - most),
-            min(pair.difference + half, most - least),
+            max(pair.difference - half, -widest),
+            min(pair.difference + half, widest),
         )
         if half > NOISE:
             pair.p, pair.spread = p, (spread, row)

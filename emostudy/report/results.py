@@ -48,6 +48,11 @@ def score_range(metric: str) -> tuple[float, float]:
     return RANGES.get(metric, (0.0, 1.0))
 
 
+def widest_gap(metric: str) -> float:
+    least, most = score_range(metric)
+    return most - least
+
+
 def _average(arm: ArmRecord, values: list[float]) -> float:
     finite = [value for value in values if math.isfinite(value)]
     return float(np.mean(finite) if arm.data else np.median(finite)) if finite else math.nan

@@ -1,0 +1,77 @@
+"""The parts of a report, before they take the form of HTML, Markdown, LaTeX or CSV."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from emostudy.report.layout import grouped
+from emostudy.report.words import MISSING, number
+
+Row = dict[str, Any]
+ROWS_AT_A_GLANCE = 40
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value with its own spelling or emphasis."""
+
+    value: float | str | None
+    text: str
+    shade: float = 0.0  # from 0 to 1
+    strong: bool = False
+
+
+def cell(row: Row, key: str) -> Cell:
+    value = row.get(key)
+    if isinstance(value, Cell):
+        return value
+    if isinstance(value, float):
+        return Cell(value, number(value, row.get("metric", "")))
+    return Cell(value, MISSING if value is None else f"{value:,}" if isinstance(value, int) else value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows with the same "group" stand together under it. A row's "metric" decides how its floats look."""
+
+    name: str  # of its files. Tables of one name share them
+    title: str
+    rows: list[Row]
+    columns: dict[str, str]  # key and heading of the columns that people read
+    fields: list[str]  # keys of the columns of the CSV file
+    note: str = ""
+    all_rows: list[Row] | None = None  # for the CSV file, where it holds more than people read
+    shortens: bool = True  # its first rows matter most
+
+    def bands(self) -> dict[str, list[Row]]:
+        return grouped(self.rows, lambda row: row.get("group", ""))
+
+    def numeric_columns(self) -> set[str]:
+        return {key for key in self.columns if not any(isinstance(row.get(key), str) for row in self.rows)}
+
+    def glance(self) -> "Table":
+        """The first rows of each band."""
+        if not self.shortens or len(self.rows) <= ROWS_AT_A_GLANCE:
+            return self
+        bands = self.bands()
+        most = max(ROWS_AT_A_GLANCE // 2 // len(bands), 3)
+        shown = [row for rows in bands.values() for row in rows[:most]]
+        return replace(self, rows=shown) if len(shown) < len(self.rows) else self
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[str | Table | Picture] = field(default_factory=list)
+
+
+def numbered(name: str, place: int) -> str:
+    """File names never hold users' text."""
+    return f"{name}_{place + 1}" if place else name

@@ -1,0 +1,145 @@
+"""The report as HTML, Markdown, LaTeX and CSV. Users' text stays text in each."""
+
+import base64
+import csv
+import io
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from emostudy.report.document import Cell, Picture, Section, Table, cell
+from emostudy.report.summary import Summary
+
+LATEX_ROWS = 40  # a tabular cannot break across pages
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    # At the start of a row these would be read as arguments of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+    "−": "$-$",
+    "∞": r"$\infty$",
+    "†": r"\dag{}",
+    "–": r"\textendash{}",
+}
+# Underscores inside a word mean nothing to Markdown, and names are full of them.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=:)/(?=/)")
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()
+
+
+def as_html(title: str, summary: Summary, sections: list[Section]) -> str:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    return template.render(title=title, summary=summary, sections=sections, cell=cell)
+
+
+def _markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
+
+
+def _markdown_table(table: Table) -> str:
+    def line(texts: Any) -> str:
+        return f"| {' | '.join(texts)} |"
+
+    shown, numeric = table.glance(), table.numeric_columns()
+    lines = [line(map(_markdown, table.columns.values()))]
+    lines.append(line("--:" if key in numeric else "---" for key in table.columns))
+    names = next((at for at, key in enumerate(table.columns) if key not in numeric), 0)
+    for band, rows in shown.bands().items():
+        if band:
+            lines.append(line(f"**{_markdown(band)}**" * (at == names) for at in range(len(table.columns))))
+        for row in rows:
+            cells = [cell(row, key) for key in table.columns]
+            lines.append(
+                line(("**{}**" if each.strong else "{}").format(_markdown(each.text)) for each in cells)
+            )
+    link = f"[{table.name}.csv](tables/{table.name}.csv)"
+    rest = (
+        f"These are {len(shown.rows)} of the {len(table.rows):,} rows in {link}."
+        if shown is not table
+        else ""
+    )
+    parts = [f"### {_markdown(table.title)}", "\n".join(lines), f"{_markdown(table.note)} {rest}".strip()]
+    return "\n\n".join(filter(None, parts))
+
+
+def _markdown_block(block: str | Table | Picture) -> str:
+    if isinstance(block, Picture):
+        return f"![{block.name}](figures/{block.name}.png)\n\n{_markdown(block.caption)}"
+    return _markdown_table(block) if isinstance(block, Table) else _markdown(block)
+
+
+def as_markdown(title: str, summary: Summary, sections: list[Section]) -> str:
+    parts = [f"# {_markdown(title)}", *map(_markdown, summary.answer)]
+    if summary.warnings:
+        parts += ["## Warnings", "\n".join(f"- {_markdown(warning)}" for warning in summary.warnings)]
+    for section in sections:
+        parts += [f"## {section.title}", *map(_markdown_block, section.blocks)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _latex(text: str, strong: bool = False) -> str:
+    escaped = "".join(_LATEX.get(character, character) for character in _one_line(text))
+    escaped = re.sub("-(?=-)", "-{}", escaped)
+    return rf"\textbf{{{escaped}}}" if strong else escaped
+
+
+def _tabulars(table: Table) -> list[str]:
+    body, numeric = [], table.numeric_columns()
+    for band, rows in table.bands().items():
+        if band:
+            body.append(rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\itshape {_latex(band)}}} \\")
+        for row in rows:
+            cells = [cell(row, key) for key in table.columns]
+            body.append(" & ".join(_latex(each.text, each.strong) for each in cells) + r" \\")
+    alignment = "".join("r" if key in numeric else "l" for key in table.columns)
+    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    head += [" & ".join(map(_latex, table.columns.values())) + r" \\", r"\midrule"]
+    lines = [f"% {_one_line(text)}" for text in (table.title, table.note) if text]
+    for start in range(0, len(body), LATEX_ROWS):
+        lines += [*head, *body[start : start + LATEX_ROWS], r"\bottomrule", r"\end{tabular}", ""]
+    return lines
+
+
+def as_latex(tables: list[Table]) -> str:
+    text = "\n".join(line for table in tables for line in _tabulars(table))
+    # pdfLaTeX stops at a character that it has no font for; this has it print the code point instead.
+    fallbacks = "".join(
+        rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else\expandafter\def"
+        rf"\csname u8:\detokenize{{{character}}}\endcsname{{{{[}}U+{ord(character):04X}]}}\fi%" + "\n"
+        for character in sorted(set(re.sub(r"(?m)^%.*|[\x00-\x7f]", "", text)))
+    )
+    return f"% Needs \\usepackage{{booktabs}}.\n{fallbacks}{text}"
+
+
+def _csv_value(value: Any) -> Any:
+    if isinstance(value, Cell):
+        return _csv_value(value.value)
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:z.8g}"
+    # Spreadsheets run text that starts like a formula, unless an apostrophe comes first.
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+
+
+def as_csv(tables: list[Table]) -> str:
+    fields = list(dict.fromkeys(key for table in tables for key in table.fields))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_csv_value, fields))
+    for table in tables:
+        writer.writerows([_csv_value(row.get(key)) for key in fields] for row in table.all_rows or table.rows)
+    return text.getvalue()

@@ -1,0 +1,126 @@
+"""A methods paragraph to paste into a paper, and the table of what each arm is."""
+
+from emostudy.manifest import ArmRecord
+from emostudy.report.analysis import Analysis
+from emostudy.report.document import Table
+from emostudy.report.evidence import PER_SAMPLE
+from emostudy.report.layout import grouped
+from emostudy.report.score_tables import ARM_FIELDS, arm_rows
+from emostudy.report.words import METRIC_NAMES, count, listed, without_folders
+
+ALL = 10**6  # a list that is never cut short
+
+
+def _amounts(values: list[int], noun: str) -> str:
+    return (
+        count(values[0], noun) if len(set(values)) == 1 else f"{min(values):,} to {count(max(values), noun)}"
+    )
+
+
+def _data(arms: list[ArmRecord]) -> list[str]:
+    sentences = []
+    records = [(arm, arm.data) for arm in arms if arm.data]
+    for same in grouped(records, lambda item: (item[1].name, item[1].digest)).values():
+        data = same[0][1]
+        people = f" of {count(data.subjects, 'subject')}" if data.subjects else ""
+        protocols = [
+            record.split
+            + (f", scored by {record.score_by}" if record.score_by != "face" else "")
+            + (f" (leaky: {', '.join(record.leaks)}; not ranked)" if record.leaks else "")
+            for _, record in same
+        ]
+        sentences.append(
+            f"The {'synthetic ' * data.synthetic}data set {data.name} (digest {data.digest}) holds "
+            f"{count(data.samples, 'sample')}{people} in {count(len(data.classes), 'class')} "
+            f"({', '.join(data.classes)}). Test protocol: {'; '.join(dict.fromkeys(protocols))}."
+        )
+    if functions := [arm.task for arm in arms if not arm.data]:
+        sentences.append(
+            f"The objective{'s were' if len(set(functions)) > 1 else ' was'} {listed(functions, ALL)}."
+        )
+    return sentences
+
+
+def _search(arms: list[ArmRecord]) -> list[str]:
+    searching = [arm for arm in arms if arm.optimizer not in (None, "none")]
+    if not searching:
+        return ["Nothing was searched."]
+    optimizers = listed((arm.optimizer or "" for arm in searching), ALL)
+    budget = _amounts([arm.budget for arm in searching], "trial")
+    sentences = [f"In each run the optimizer ({optimizers}) had a budget of {budget}."]
+    if inner := [
+        arm.data.validation for arm in searching if arm.data and "search_on_test" not in arm.data.leaks
+    ]:
+        sentences.append(
+            f"Trials were scored on the training part alone ({listed(inner, ALL)}); the best was refitted "
+            "on the whole training part and scored once on the test part."
+        )
+    return sentences
+
+
+def _design(arm: ArmRecord) -> str:
+    if not arm.data:
+        return (
+            "For a function we report the median over seeds with an order-statistic interval, and compare "
+            "arms by an exact paired sign test."
+        )
+    if arm.folds > 1:
+        values = "fold means" if arm.metric in PER_SAMPLE else "fold jackknife pseudo-values"
+        return (
+            f"For cross-validated {METRIC_NAMES[arm.metric]} we averaged over seeds first, and computed 95% "
+            f"intervals and paired t-tests from the {values} with Nadeau and Bengio's variance correction, "
+            "floored at the per-sample variance."
+        )
+    clusters = (
+        "subjects" if arm.data.subjects else "test samples, keeping each clip or set of copies together"
+    )
+    seeds = "with one seed they omit the variance between seeds"
+    return (
+        f"For {METRIC_NAMES[arm.metric]} on one test set, 95% intervals and paired tests use a delete-one "
+        f"jackknife over {clusters}; {seeds if arm.seeds == 1 else 'they add the variance between seeds'}."
+    )
+
+
+def paragraph(analysis: Analysis) -> str:
+    manifest, arms = analysis.manifest, analysis.manifest.arms
+    seeds = _amounts([arm.seeds for arm in arms], "seed")
+    sentences = [f"We evaluated {count(len(arms), 'arm')} with {seeds} each.", *_data(arms), *_search(arms)]
+    done, planned = (
+        sum(sizes)
+        for sizes in zip(*((len(each.done), each.planned) for each in analysis.results), strict=True)
+    )
+    if done < planned:
+        sentences.append(
+            f"Of {count(planned, 'run')}, {done:,} were completed; incomplete seeds were left out."
+        )
+    if any(arm.uses_test_subjects for arm in arms):
+        sentences.append("Subject centring used the unlabelled images of test subjects.")
+    sentences += dict.fromkeys(map(_design, arms))
+    if any(standing.comparisons for standing in analysis.standings):
+        family = "the pairs with the baseline" if manifest.baselines else "all pairs"
+        sentences.append(
+            "Only arms with the same test folds or function were compared, at the 5% level after Holm's "
+            f"correction over {family}."
+        )
+    if analysis.overall:
+        sentences.append("Across tasks we report mean ranks and Holm-corrected pairwise sign tests.")
+    versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
+    return without_folders(" ".join([*sentences, f"Software: {versions}."]))
+
+
+def arm_table(analysis: Analysis) -> Table:
+    rows = [
+        row
+        | {"method": without_folders(result.arm.method), "optimizer": result.arm.optimizer}
+        | {"budget": result.arm.budget if result.arm.optimizer not in (None, "none") else None}
+        | {"seeds": result.arm.seeds, "folds": result.arm.folds}
+        for result, row in arm_rows(analysis)
+    ]
+    columns = {
+        "method": "Method",
+        "optimizer": "Optimizer",
+        "budget": "Budget",
+        "seeds": "Seeds",
+        "folds": "Folds",
+    }
+    return Table("arms", "What each arm is", rows, {"label": "Arm"} | columns, [*ARM_FIELDS, *columns])

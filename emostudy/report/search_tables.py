@@ -1,0 +1,176 @@
+"""Tables about the searches: optimism, chosen parameters, kept features and cost."""
+
+import json
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from emostudy.report import searching
+from emostudy.report.analysis import Analysis
+from emostudy.report.document import Cell, Row, Table
+from emostudy.report.results import Result
+from emostudy.report.score_tables import ARM_FIELDS, arm_rows
+from emostudy.report.stored import read_params
+from emostudy.report.words import MISSING, number, without_folders
+
+# Parsing every trial's parameters would take longer than all the rest of the report.
+TRIALS_FOR_IMPORTANCE = 50_000
+
+
+def optimism(analysis: Analysis) -> Table:
+    rows = []
+    for result, row in arm_rows(analysis):
+        if result.predictions and not math.isnan(result.validation):
+            gap = (result.validation - result.score) * (1 if result.arm.maximize else -1)
+            scores = {"validation": result.validation, "test": result.score}
+            rows.append(row | scores | {"optimism": Cell(gap, number(gap, signed=True))})
+    columns = {"validation": "Validation", "test": "Test", "optimism": "Optimism"}
+    note = (
+        "Optimism is how much better the best trial looked on the validation folds than it then did on the "
+        "test part. It can be negative, because the final fit has more training data."
+    )
+    fields = [*ARM_FIELDS, "metric", *columns]
+    return Table("optimism", "Validation against test", rows, {"label": "Arm"} | columns, fields, note)
+
+
+def _chosen(result: Result) -> dict[str, list[Any]]:
+    chosen: dict[str, list[Any]] = {}
+    for run in result.done:
+        for name, value in json.loads(run["best_params"] or "{}").items():
+            chosen.setdefault(name, []).append(value)
+    return chosen
+
+
+def _describe(values: list[Any]) -> Row:
+    if all(map(searching.is_number, values)):
+        low, middle, high = np.quantile(np.array(values, float), [0, 0.5, 1]).tolist()
+        spread = f" ({number(low, 'value')} to {number(high, 'value')})" if low < high else ""
+        return {"chosen": number(middle, "value") + spread, "median": middle, "least": low, "most": high}
+    counts = Counter(
+        without_folders(value if isinstance(value, str) else json.dumps(value)) for value in values
+    )
+    return {"chosen": ", ".join(f"{label} ({amount})" for label, amount in counts.most_common(5))}
+
+
+def parameters(analysis: Analysis) -> Table:
+    arms = []
+    for result, row in arm_rows(analysis):
+        chosen = {
+            name: each for name, each in _chosen(result).items() if not all(map(searching.is_vector, each))
+        }
+        if chosen:
+            arms.append((row, chosen))
+    most = min(max(TRIALS_FOR_IMPORTANCE // (len(arms) or 1), 200), 2000)
+    samples = {
+        row["arm"]: searching.sampled(analysis.trials[row["arm"]], most)
+        for row, _ in arms
+        if row["arm"] in analysis.trials
+    }
+    params = read_params(
+        analysis.folder, np.array([at for rows, _ in samples.values() for at in rows.tolist()])
+    )
+    importances = {
+        name: searching.importance([params[at] for at in rows.tolist()], outcomes)
+        for name, (rows, outcomes) in samples.items()
+    }
+    rows = []
+    for row, chosen in arms:
+        shares = importances.get(row["arm"], {})
+        for name in sorted(chosen, key=lambda name: -shares.get(name, 0)):
+            share = Cell(shares[name], f"{shares[name]:.2f}", shares[name]) if name in shares else None
+            rows.append(
+                row
+                | _describe(chosen[name])
+                | {"parameter": name, "runs": len(chosen[name]), "importance": share}
+            )
+    columns = {
+        "label": "Arm",
+        "parameter": "Parameter",
+        "chosen": "Chosen",
+        "runs": "Runs",
+        "importance": "Importance",
+    }
+    note = (
+        "Chosen is the median and range over runs, or each choice with its count. Importance is the share of "
+        "the variation in the trials' ranks that a parameter explains alone, where this optimizer looked."
+    )
+    fields = [*ARM_FIELDS, "parameter", "chosen", "median", "least", "most", "runs", "importance"]
+    return Table("parameters", "Chosen parameters", rows, columns, fields, note)
+
+
+def selection(analysis: Analysis) -> Table:
+    rows = []
+    for result, row in arm_rows(analysis):
+        runs = [run for run in result.done if run["features_kept"] is not None]
+        if not runs:
+            continue
+        kept = [int(run["features_kept"]) for run in runs]
+        masks = [
+            [
+                bit
+                for name, value in sorted(json.loads(run["best_params"]).items())
+                if re.search(r"(^|\.)select[^a-z]*(\.|$)", name) and isinstance(value, list)
+                for bit in value
+            ]
+            for run in runs
+        ]
+        mean = float(np.mean(kept))
+        rows.append(
+            row
+            | {"kept": Cell(mean, f"{mean:,.1f}"), "fewest": min(kept), "most": max(kept)}
+            | {"total": max(int(run["features_total"]) for run in runs)}
+            | {"stability": searching.stability([mask for mask in masks if mask])}
+        )
+    columns = {
+        "kept": "Kept, mean",
+        "fewest": "Fewest",
+        "most": "Most",
+        "total": "Out of",
+        "stability": "Stability",
+    }
+    note = (
+        "Stability is Nogueira's index over all runs: 1 if every run keeps the same features, about 0 if they "
+        "agree no more than chance would. After a fitted step such as pca, features differ between folds."
+    )
+    return Table(
+        "selection", "Selected features", rows, {"label": "Arm"} | columns, [*ARM_FIELDS, *columns], note
+    )
+
+
+def _seconds(value: float) -> Cell:
+    return Cell(value, MISSING if math.isnan(value) else f"{value:,.1f}" if value >= 1 else f"{value:.3f}")
+
+
+def cost(analysis: Analysis) -> Table:
+    counts = {
+        "trials": "Trials",
+        "distinct_trials": "Distinct",
+        "failed_trials": "Failed",
+        "pruned_trials": "Pruned",
+    }
+    rows = []
+    for result, row in arm_rows(analysis):
+        if result.runs:
+            seconds = float(np.nansum([run["seconds"] for run in result.runs]))
+            rows.append(
+                row
+                | {key: sum(int(run[key] or 0) for run in result.runs) for key in counts}
+                | {"runs": len(result.runs), "failed_runs": len(result.runs) - len(result.done)}
+                | {"seconds": _seconds(seconds), "seconds_per_run": _seconds(seconds / len(result.runs))}
+            )
+    columns = {
+        "runs": "Runs",
+        "failed_runs": "Failed runs",
+        **counts,
+        "seconds": "Seconds",
+        "seconds_per_run": "Per run",
+    }
+    fields, note = [*ARM_FIELDS, *columns], "Seconds add up the runs, wherever they ran."
+    if any(row["trials"] for row in rows):
+        note += " A repeated trial counts against the budget but takes no time."
+    else:
+        columns = {key: heading for key, heading in columns.items() if key not in counts}
+    return Table("cost", "Trials and time", rows, {"label": "Arm"} | columns, fields, note)
