@@ -13,7 +13,7 @@ MUTATION_SPREAD = 0.1
 class Genetic(PopulationOptimizer):
     """Genetic algorithm with elites, tournaments, blend crossover and Gaussian mutation.
 
-    `crossover` is the chance per pair of parents; `mutation` the chance per gene, by default one gene a child.
+    `crossover` is the chance per pair of parents, `mutation` per gene (by default one gene a child).
     """
 
     def __init__(

@@ -26,7 +26,7 @@ def galactic_step(
 class GalacticSwarm(PopulationOptimizer):
     """Galactic swarm optimization (Muthiah-Nakarajan & Noel 2016).
 
-    In each epoch the subswarms fly apart, then their bests fly as a superswarm, on equal shares of the budget.
+    In each epoch the subswarms fly, then a superswarm of their bests, on equal shares of the budget.
     """
 
     def __init__(
