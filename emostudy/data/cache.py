@@ -1,10 +1,9 @@
 """A data set as one memory-mapped Arrow file, kept for as long as its sources stay as they are."""
 
-import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from emostudy.data.dataset import PLACE, Dataset, Images
-from emostudy.data.images import decode_image
 from emostudy.data.names import class_name, tidy, usual_spellings
 from emostudy.data.reading import Reading, Sample, file_state
+from emostudy.data.stored import store_all
 from emostudy.errors import InputError
 from emostudy.files import replacing
 
 BLOCK_BYTES = 2**24
-# Larger pictures stay as their file's bytes wherever that halves their size.
-ALWAYS_DECODED_BYTES = 2**14
 _TEXTS = ("name", "label", "subject", "part", "clip", "video")
 _NUMBERS = ("track", "frame")
 _SCHEMA = pa.schema(
@@ -33,7 +30,7 @@ _SCHEMA = pa.schema(
 )
 
 
-def write_cache(path: Path, samples: Iterable[Sample], reading: Reading, state: str) -> None:
+def write_cache(path: Path, samples: Iterator[Sample], reading: Reading, state: str) -> None:
     """Streams the samples to `path`, so that only one block is ever in memory."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         with pa.ipc.new_file(file, _SCHEMA) as writer:
@@ -46,36 +43,19 @@ def write_cache(path: Path, samples: Iterable[Sample], reading: Reading, state: 
         os.fsync(file.fileno())
 
 
-def _blocks(samples: Iterable[Sample], reading: Reading) -> Iterator[list[tuple[Any, ...]]]:
+def _blocks(samples: Iterator[Sample], reading: Reading) -> Iterator[list[tuple[Any, ...]]]:
     block, size = [], 0
-    for sample in samples:
-        try:
-            stored = _stored(sample.source)
-        except (InputError, OSError) as error:
-            reading.unreadable.append((sample.name, getattr(error, "strerror", None) or str(error)))
+    for sample, stored in store_all(samples):
+        if isinstance(stored, str):
+            reading.unreadable.append((sample.name, stored))
             continue
         block.append((*stored, *(getattr(sample, name) for name in (*_NUMBERS, *_TEXTS))))
-        size += len(stored[0])
+        size += len(stored.content)
         if size >= BLOCK_BYTES:
             yield block
             block, size = [], 0
     if block:
         yield block
-
-
-def _stored(source: Path | bytes | np.ndarray) -> tuple[bytes, bytes, int, int, int, int]:
-    """Content, digest, height, width, channels and whether it is encoded. Features have no channels."""
-    if isinstance(source, np.ndarray):
-        values, file_bytes = source, b""
-    else:
-        file_bytes = source if isinstance(source, bytes) else source.read_bytes()
-        values = decode_image(file_bytes)
-    content = values.tobytes()
-    shape = (1, len(values), 0) if values.ndim == 1 else (*values.shape, 1)[:3]
-    hashed = hashlib.sha256(str(shape).encode())
-    hashed.update(content)
-    encoded = bool(file_bytes) and len(content) > max(ALWAYS_DECODED_BYTES, 2 * len(file_bytes))
-    return file_bytes if encoded else content, hashed.hexdigest()[:32].encode(), *shape, int(encoded)
 
 
 def read_cache(path: Path, state: str | None) -> tuple[list[pa.RecordBatch], dict[str, Any]] | None:

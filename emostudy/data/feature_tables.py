@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from emostudy.data.reading import Reading
-from emostudy.data.tables import Table, heading_key
+from emostudy.data.tables import HEADINGS, Table, heading_key
 from emostudy.errors import InputError
 
-# Row numbers follow the labels in a sorted table, so they must never count as a feature.
-_ROW_NUMBERS = re.compile(r"|index|row|no|nr|id|sampleid|unnamed\d+|indexlevel\d+")
+# These give the label away (row numbers do in a sorted table), so they never count as features.
+_ROW_NUMBERS = re.compile(
+    r"|index|idx|row|no|nr|unnamed\d+|indexlevel\d+|(label|class|emotion)(id|index|code)"
+)
+_ROLES = ("label", "subject", "split", "sample")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}(,\d{3})+\s*")
 _PROBED_ROWS = 1000
 
@@ -22,14 +25,17 @@ class FeatureColumns:
 
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table = table
-        roles = {table.columns.get(role) for role in ("label", "subject", "split", "sample")}
+        used = {table.columns.get(role) for role in _ROLES}
         probes = [cells for _, cells in islice(table.rows(), _PROBED_ROWS)]
         self.places = []
         for place, heading in enumerate(table.header):
-            if place in roles or not any(_is_filled(cells[place]) for cells in probes):
+            key = heading_key(heading)
+            if place in used or not (key or any(_is_filled(cells[place]) for cells in probes)):
                 continue
-            if _ROW_NUMBERS.fullmatch(heading_key(heading)):
-                reading.skipped.append((f"column {heading or place + 1}", "taken for row numbers or ids"))
+            if _ROW_NUMBERS.fullmatch(key) or any(key in HEADINGS[role] for role in _ROLES):
+                reading.skipped.append(
+                    (f"column {heading or place + 1}", "taken for row numbers, ids or labels")
+                )
             elif any(_has_digits(cells[place]) for cells in probes):
                 self.places.append(place)
             else:

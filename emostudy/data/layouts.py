@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from emostudy.data.fer2013 import PIXEL_FILES, VOTES_FILE
@@ -12,7 +12,7 @@ from emostudy.data.manifests import read_table
 from emostudy.data.names import part_named
 from emostudy.data.reading import Reading, Sample
 from emostudy.data.tables import TABLE_SUFFIXES
-from emostudy.data.tree import suffix_of
+from emostudy.data.tree import NEEDS_FACES, is_video, suffix_of
 from emostudy.errors import InputError
 
 MANIFEST_STEMS = ("labels", "manifest", "metadata")
@@ -55,7 +55,7 @@ def _read_file(path: Path, reading: Reading) -> Iterator[Sample]:
 
 
 def _read_folder(reading: Reading, files: dict[str, str]) -> Iterator[Sample]:
-    videos = _videos_among(files)
+    videos = {name for name in files if is_video(name)}
     media = {name: path for name, path in files.items() if _is_image(name, path)}
     if reading.spec.faces:
         media = {name: path for name, path in files.items() if name in media or name in videos}
@@ -73,23 +73,12 @@ def _read_folder(reading: Reading, files: dict[str, str]) -> Iterator[Sample]:
         advice = " To read its videos, set `faces: all` under `data`." if videos else ""
         raise InputError(f"{reading.spec.path} holds no images and no table.{advice}")
     for name in others:
-        reading.skipped.append(
-            (name, "a video, which needs `faces: all`" if name in videos else "not an image")
-        )
+        reading.skipped.append((name, NEEDS_FACES if name in videos else "not an image"))
 
 
 def _is_image(name: str, path: str) -> bool:
     suffix = suffix_of(name)
     return suffix in IMAGE_SUFFIXES or (suffix not in _NEVER_IMAGES and has_image_header(Path(path)))
-
-
-def _videos_among(names: Iterable[str]) -> set[str]:
-    unknown = [name for name in names if suffix_of(name) not in IMAGE_SUFFIXES | _NEVER_IMAGES | {""}]
-    if not unknown:
-        return set()
-    from emostudy.vision.video import VIDEO_SUFFIXES
-
-    return {name for name in unknown if suffix_of(name) in VIDEO_SUFFIXES}
 
 
 def _table_part(name: str) -> str:

@@ -11,6 +11,7 @@ from emostudy.data.fer2013 import is_ferplus, parse_pixels, read_ferplus
 from emostudy.data.names import FER2013_CLASSES, part_named
 from emostudy.data.reading import Reading, Sample
 from emostudy.data.tables import Table, open_table
+from emostudy.data.tree import NEEDS_FACES, is_video
 from emostudy.errors import InputError
 
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|\.\d+)")
@@ -34,6 +35,8 @@ def read_table(path: Path, reading: Reading, folder: str = "", part: str = "") -
             raise InputError(f"{path} needs both a start and an end column to label time spans.")
     else:
         reading.layout = "feature table"
+        if reading.spec.faces:
+            raise InputError(f"{path} has no column named path, so `faces: all` has no files to look in.")
     samples = _read_rows(table, reading, folder, part)
     if table.delimiter and reading.layout == "manifest":
         # Sorting a manifest in a spreadsheet changes nothing.
@@ -73,6 +76,8 @@ def _image_or_file(table: Table, cells: Sequence[Any], name: str, folder: str, r
     path = reading.watch(table.path.parent / written)
     if not os.path.isfile(path):
         raise ValueError(f"{written!r} is missing")
+    if not reading.spec.faces and is_video(written):
+        raise ValueError(f"{written!r} is {NEEDS_FACES}")
     relative = os.path.relpath(path, table.path.parent).replace(os.sep, "/")
     return Sample(folder + relative, path, span=_span(table, cells) if reading.spec.faces else None)
 
@@ -84,7 +89,7 @@ def _describe(sample: Sample, table: Table, cells: Sequence[Any], part: str, rea
             if text.casefold() in _NO_VALUE:
                 raise ValueError(f"no {role}")
             if "\n" in str(cells[table.columns[role]]).strip():
-                raise ValueError(f"the {role} runs over several lines; is a quote left open?")
+                raise ValueError(f"the {role} runs over several lines")
             setattr(sample, role, text)
     if "pixels" in table.columns:
         sample.label = FER2013_CLASSES.get(sample.label, sample.label)

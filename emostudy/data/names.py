@@ -1,5 +1,6 @@
 """One spelling for each emotion and for each part of a shipped split."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -35,15 +36,19 @@ def tidy(text: str) -> str:
 
 
 def emotion_named(word: str) -> str | None:
-    return _EMOTION_OF.get(word.strip().casefold())
+    return _EMOTION_OF.get(_letters(word))
 
 
 def part_named(word: str) -> str | None:
-    return _PART_OF.get("".join(filter(str.isalnum, word.casefold())).removesuffix("set"))
+    return _PART_OF.get(_letters(word).removesuffix("set"))
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", word).casefold())
 
 
 def class_name(label: str) -> str:
-    return emotion_named(label) or tidy(label)
+    return emotion_named(tidy(label)) or tidy(label)
 
 
 def class_key(label: str) -> str:

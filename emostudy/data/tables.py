@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -110,14 +110,26 @@ def _find_header(path: Path) -> tuple[int, str, list[str]]:
     return header
 
 
+def _records(file: TextIO, header_line: int, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    # Without `strict`, a quote left open would swallow the rows below it.
+    reader = csv.reader(
+        islice(file, header_line, None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    number = header_line + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: a quote is left open or misplaced ({error}).") from None
+
+
 def _open_csv(path: Path) -> Table:
     header_line, delimiter, header = _find_header(path)
 
     def rows() -> Iterator[Row]:
         with _naming_faults(path), path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(islice(file, header_line, None), delimiter=delimiter, skipinitialspace=True)
-            number = header_line + 1
-            for cells in reader:
+            for number, cells in _records(file, header_line, delimiter, path):
                 if any(map(str.strip, cells[len(header) :])):
                     raise InputError(
                         f"{table.place(number)} has {len(cells)} cells under {len(header)} headings. "
@@ -125,7 +137,6 @@ def _open_csv(path: Path) -> Table:
                     )
                 if any(map(str.strip, cells)) and cells != header:
                     yield number, cells + [""] * (len(header) - len(cells))
-                number = header_line + reader.line_num + 1
 
     table = Table(path, header, rows, delimiter)
     return table

@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from emostudy.data.images import IMAGE_SUFFIXES
 from emostudy.errors import InputError
 
+NEEDS_FACES = "a video, which needs `faces: all` under `data`"
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
 
 
@@ -20,6 +22,16 @@ def list_files(root: Path) -> dict[str, str]:
 
 def suffix_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
+
+
+def is_video(name: str) -> bool:
+    """A GIF counts as an image here."""
+    suffix = suffix_of(name)
+    if not suffix or suffix in IMAGE_SUFFIXES:
+        return False
+    from emostudy.vision.video import VIDEO_SUFFIXES  # imports OpenCV
+
+    return suffix in VIDEO_SUFFIXES
 
 
 def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, str]]:
