@@ -28,13 +28,14 @@ class Firefly(PopulationOptimizer):
     def move(self) -> np.ndarray:
         order = np.argsort(self.losses, kind="stable")
         lights, losses = self.positions[order], self.losses[order]
-        half_step = self.randomness * FINAL_RANDOMNESS**self.progress / 2
+        half_step = self.randomness * FINAL_RANDOMNESS ** (self.progress - self.size / self.budget) / 2
         moved = lights.copy()
         # Sorted by loss, the fireflies dimmer than any one are a slice, and move towards it together.
         first_dimmer = np.searchsorted(losses, losses, side="right")
-        for light, first in zip(lights, first_dimmer[first_dimmer < self.size], strict=False):
-            dimmer = moved[first:]
-            gaps = light - dimmer
+        # The brightest pulls last. A pull covers most of the way, so a later one would undo it.
+        for light in np.flatnonzero(first_dimmer < self.size)[::-1]:
+            dimmer = moved[first_dimmer[light] :]
+            gaps = lights[light] - dimmer
             fading = np.exp(-self.absorption / self.width * np.einsum("ij,ij->i", gaps, gaps))
             gaps *= (LEAST_ATTRACTION + (1 - LEAST_ATTRACTION) * fading)[:, None]
             gaps += self.uniform(-half_step, half_step, *gaps.shape)

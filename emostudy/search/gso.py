@@ -10,7 +10,8 @@ from emostudy.bounds import Count
 from emostudy.search.population import Particles, Population, PopulationOptimizer
 
 ACCELERATION = 2.05
-MAX_VELOCITY = 0.5
+# At half the range, a particle that leaves a wall at full speed would land exactly in the middle.
+MAX_VELOCITY = 0.2
 MOST_DEFAULT_EPOCHS = 5
 GENERATIONS_PER_EPOCH = 10
 

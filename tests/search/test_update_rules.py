@@ -156,11 +156,11 @@ def test_abc_gives_up_one_exhausted_source():
 def test_firefly(generation):
     step = Step("firefly", generation)
     lights = step.rank(step.x)
-    alpha = 0.5 * (1e-4 / 0.9) ** step.progress
-    noise = [step.uniform(0, 1, AGENTS - 1 - j, WIDTH) - 0.5 for j in range(AGENTS - 1)]
+    alpha = 0.5 * (1e-4 / 0.9) ** ((generation - 1) * AGENTS / BUDGET)
+    noise = {j: step.uniform(0, 1, AGENTS - 1 - j, WIDTH) - 0.5 for j in reversed(range(AGENTS - 1))}
     expected = [lights[0] + alpha * (step.uniform(0, 1, WIDTH) - 0.5)]
     for i, x in enumerate(lights[1:], 1):
-        for j in range(i):
+        for j in reversed(range(i)):
             beta = 0.2 + 0.8 * math.exp(-(math.dist(x, lights[j]) ** 2) / WIDTH)
             x = x + beta * (lights[j] - x) + alpha * noise[j][i - j - 1]
         expected.append(x)
@@ -189,7 +189,7 @@ def sea_lion_moves(step, positions):
 def galactic_moves(step, positions, velocities, inertia, own_bests, leaders):
     factors = 2.05 * step.rng.uniform(-1, 1, (2, len(positions))).T
     return [
-        x + np.clip(inertia * v + u1 * (p - x) + u2 * (g - x), -0.5, 0.5)
+        x + np.clip(inertia * v + u1 * (p - x) + u2 * (g - x), -0.2, 0.2)
         for x, v, p, g, (u1, u2) in zip(positions, velocities, own_bests, leaders, factors, strict=True)
     ]
 
