@@ -1,0 +1,116 @@
+import os
+import struct
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from emostudy.errors import InputError
+from emostudy.vision.video import frame_rate, read_frames
+
+# FFmpeg reads its log level once, and in these tests the writer starts it before the reader can.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".mkv": "MJPG"}
+FORMATS = [*CODECS, ".gif"]
+
+
+def write_video(path, frames=50):
+    """25 frames a second, whose red level is five times their number."""
+    images = np.random.default_rng(0).integers(0, 256, (frames, 48, 64, 3), np.uint8)
+    images[:, :32] = np.arange(frames)[:, None, None, None] * (5, 0, 0)
+    if path.suffix.lower() == ".gif":
+        first, *rest = map(Image.fromarray, images & 0b11111000)
+        first.save(path, save_all=True, append_images=rest, duration=40)
+    else:
+        writer = cv2.VideoWriter(
+            str(path), cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()]), 25, (64, 48)
+        )
+        for image in images:
+            writer.write(image[..., ::-1].copy())
+        writer.release()
+    return path
+
+
+def index_first(mp4):
+    """The same MP4 with its index before the frames, as cameras and web sites write it."""
+    frames_at, index_at = mp4.index(b"mdat") - 4, mp4.rindex(b"moov") - 4
+    index = bytearray(mp4[index_at:])
+    offset_at = index.index(b"stco") + 12
+    struct.pack_into(">I", index, offset_at, struct.unpack_from(">I", index, offset_at)[0] + len(index))
+    return mp4[:frames_at] + index + mp4[frames_at:index_at]
+
+
+@pytest.fixture(scope="module", params=FORMATS)
+def video(request, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / f"vidéo 100%{request.param.upper()}")
+
+
+@pytest.mark.parametrize(
+    ("rate", "numbers"),
+    [(None, range(50)), (100, range(50)), (5, range(0, 50, 5)), (2, [0, 13, 25, 38]), (0.1, [0])],
+)
+def test_frames_arrive_numbered_in_rgb_at_the_rate(video, rate, numbers):
+    frames = dict(read_frames(video, rate))
+    assert list(frames) == list(numbers)
+    for number, frame in frames.items():
+        assert (frame.shape, frame.dtype) == ((48, 64, 3), np.uint8)
+        np.testing.assert_allclose(frame[8, 8], (5 * number, 0, 0), atol=10)
+    assert frame_rate(video) == 25
+
+
+@pytest.mark.parametrize("rate", [None, 25])
+def test_a_truncated_video_gives_its_frames_and_then_says_so(video, rate, tmp_path, capfd):
+    content = index_first(video.read_bytes()) if video.suffix == ".MP4" else video.read_bytes()
+    cut = tmp_path / video.name
+    cut.write_bytes(content[: len(content) // 2])
+    numbers = []
+    with pytest.raises(InputError, match="is truncated") as error:
+        numbers.extend(number for number, _ in read_frames(cut, rate))
+    assert 10 < len(numbers) < 40
+    assert f"first {len(numbers)} frames" in str(error.value)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_mp4_trimmed_by_an_edit_list_is_not_truncated(tmp_path):
+    path = write_video(tmp_path / "trimmed.mp4")
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">I", content, content.rindex(b"elst") + 12, 1000)
+    path.write_bytes(content)
+    assert len(list(read_frames(path))) == 25
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("content", [b"", b"not a video" * 99])
+def test_a_file_that_is_no_video_is_refused_quietly(suffix, content, tmp_path, capfd):
+    path = tmp_path / f"bad{suffix}"
+    path.write_bytes(content)
+    for read in (frame_rate, lambda path: list(read_frames(path))):
+        with pytest.raises(InputError, match=f"cannot read the video .*bad{suffix}"):
+            read(path)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_unknown_codec_is_refused_quietly(tmp_path, capfd):
+    path = write_video(tmp_path / "odd.avi", frames=3)
+    path.write_bytes(path.read_bytes().replace(b"MJPG", b"QQQQ"))
+    with pytest.raises(InputError, match="codec is unknown"):
+        list(read_frames(path))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_video_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"gone\.mp4 does not exist"):
+        list(read_frames(tmp_path / "gone.mp4"))
+
+
+def test_a_fresh_process_hears_nothing_from_ffmpeg(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "cut.mp4")
+    path.write_bytes(path.read_bytes()[:5000])
+    monkeypatch.delenv("OPENCV_FFMPEG_LOGLEVEL")
+    script = f"from emostudy.vision.video import *\ntry: frame_rate('{path}')\nexcept InputError: print('no')"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("no\n", "")
