@@ -2,6 +2,7 @@
 
 import math
 
+from emostudy.report import centre_bias
 from emostudy.report.analysis import Analysis, Overall, Standing
 from emostudy.report.comparisons import BETTER, NO_DIFFERENCE, UNCLEAR, WORSE, Comparison
 from emostudy.report.design import ALPHA
@@ -12,6 +13,11 @@ from emostudy.report.words import METRIC_NAMES, count, listed, number, span
 
 # With more groups than this, each gets only its share of one sentence.
 MOST_GROUPS_TOLD = 4
+RELATIONS = {
+    BETTER: "distinguishably better than",
+    WORSE: "distinguishably worse than",
+    UNCLEAR: "not distinguishable from",
+}
 CONTROLS = {"random": "random search", "none": "no search"}
 
 
@@ -33,6 +39,11 @@ def verdict(standing: Standing, result: Result) -> str:
     return f"{pair.verdict} {'from' if pair.verdict == UNCLEAR else 'than'} {other}"
 
 
+def _said(label: str) -> str:
+    """'Better than none' would be misread."""
+    return "“none”" if label == "none" else label
+
+
 def _scored(result: Result) -> str:
     metric = result.arm.metric
     name = METRIC_NAMES[metric] if result.arm.data else "median best value"
@@ -43,12 +54,12 @@ def _scored(result: Result) -> str:
 def _lead(standing: Standing) -> str:
     leaders = [result for result in standing.ranked if result.rank == 1]
     if len(standing.ranked) == 1:
-        return f"{leaders[0].label} has {_scored(leaders[0])}."
+        return f"{_said(leaders[0].label)} has {_scored(leaders[0])}."
     if len(leaders) > 1:
         return (
             f"{listed(each.label for each in leaders)} share the lead; the first has {_scored(leaders[0])}."
         )
-    return f"{leaders[0].label} leads, with {_scored(leaders[0])}."
+    return f"{_said(leaders[0].label)} leads, with {_scored(leaders[0])}."
 
 
 def _gaps(standing: Standing, pairs: list[Comparison], side: str) -> str:
@@ -57,7 +68,7 @@ def _gaps(standing: Standing, pairs: list[Comparison], side: str) -> str:
 
     def gap(pair: Comparison) -> str:
         size = f"{number(pair.difference, metric, True)}, interval {span(pair.low, pair.high, metric, True)}"
-        name = standing.group.contenders[getattr(pair, side)]
+        name = _said(standing.group.contenders[getattr(pair, side)])
         return f"{name} ({NO_DIFFERENCE if pair.note == NO_DIFFERENCE else size})"
 
     return listed(map(gap, pairs), 4 if len(pairs) <= 4 else 3)
@@ -97,13 +108,13 @@ def _differences(standing: Standing) -> list[str]:
     if not tested:
         reasons = listed(pair.note if pair else "the baseline is incomplete" for pair in seen)
         return [f"The differences are not tested ({reasons}), so the order may be chance."] if seen else []
-    label = standing.group.contenders[reference]
+    label = _said(standing.group.contenders[reference])
     subject = f"{label} is" if sum(result.rank == 1 for result in standing.ranked) > 1 else "It is"
     by_verdict = grouped(tested, lambda pair: pair.verdict)
     lines = []
     for kind in (BETTER, WORSE, UNCLEAR):
         if kind in by_verdict:
-            relation = "not distinguishable from" if kind == UNCLEAR else f"distinguishably {kind} than"
+            relation = RELATIONS[kind]
             gaps = _gaps(standing, by_verdict[kind], "arm" if baseline else "other")
             verb = "is" if len(by_verdict[kind]) == 1 else "are"
             lines.append(
@@ -171,19 +182,20 @@ def _across(overall: Overall) -> list[str]:
     where = f"Over {len(ranks)} tasks" + (f" ({overall.title})" if overall.title else "")
     text = f"{where}, {listed(tied)} {'have' if tied[1:] else 'has'} the best mean rank, {ranks.mean():.2f}."
     if all(math.isnan(pair.p) for pair in overall.comparisons):
-        return [f"{text} That is a description: there are too few tasks for a test."]
+        reason = "there are too few tasks" if overall.comparisons else "the baseline is incomplete"
+        return [f"{text} That is a description, not a test: {reason}."]
     lines = [text]
     # Without a baseline the leader is the first arm of each of its pairs.
     pairs = [pair for pair in overall.comparisons if overall.baseline or pair.arm == leader]
     for kind, alike in grouped(pairs, lambda pair: pair.verdict).items():
-        relation = "not distinguishable from" if kind == UNCLEAR else f"distinguishably {kind} than"
-        names = listed((pair.arm if overall.baseline else pair.other for pair in alike), 8)
+        relation = RELATIONS[kind]
+        names = listed((_said(pair.arm if overall.baseline else pair.other) for pair in alike), 8)
         if overall.baseline:
             verb = "are" if alike[1:] else "is"
-            lines.append(f"Across tasks, {names} {verb} {relation} the baseline, {overall.baseline}.")
+            lines.append(f"Across tasks, {names} {verb} {relation} the baseline, {_said(overall.baseline)}.")
         else:
-            lines.append(f"Across tasks, {leader} is {relation} {names}.")
-    return lines
+            lines.append(f"Across tasks, {_said(leader)} is {relation} {names}.")
+    return [lines[0], " ".join(lines[1:])] if lines[1:] else lines
 
 
 def _leaders(standings: list[Standing]) -> list[str]:
@@ -215,7 +227,7 @@ def answer(analysis: Analysis) -> list[str]:
         return [
             f"There is no result: {count(failed, 'run')} failed." if failed else "No run has finished yet."
         ]
-    lines = [line for overall in analysis.overall for line in _across(overall)]
+    lines = centre_bias.finding(analysis) + [line for each in analysis.overall for line in _across(each)]
     if len(analysis.standings) > MOST_GROUPS_TOLD:
         return lines + _leaders(analysis.standings)
     for standing in analysis.standings:

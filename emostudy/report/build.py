@@ -6,6 +6,7 @@ from pathlib import Path
 
 from emostudy.files import replacing
 from emostudy.report import (
+    centre_bias,
     class_tables,
     drawing,
     figures,
@@ -58,10 +59,10 @@ def _sections(analysis: Analysis) -> list[Section]:
     ]
     with drawing.style():
         return [
-            Section("Centre bias", [*pivots.centre_bias(analysis)]),
+            Section("Centre bias", [centre_bias.table(analysis)]),
             Section("Overall", [*figures.mean_ranks(analysis, looks), *overall]),
             Section("Ranking", [score_tables.ranking(analysis), *figures.rankings(analysis, looks)]),
-            Section("By axis", [*pivots.pivots(analysis)]),
+            Section("By axis", [*pivots.pivots(analysis), pivots.marginals(analysis)]),
             Section("Differences", [*figures.forests(analysis, looks), score_tables.differences(analysis)]),
             Section(
                 "Search",

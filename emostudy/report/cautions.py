@@ -1,12 +1,11 @@
 """The warnings at the top of the report."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from emostudy.manifest import ArmRecord
 from emostudy.report.analysis import Analysis
-from emostudy.report.design import FEWEST_UNITS, design_warnings
+from emostudy.report.design import FEWEST_UNITS, ONE_SEED, design_warnings
 from emostudy.report.layout import grouped, leaks
 from emostudy.report.words import brief_error, capital, count, listed
 
@@ -33,7 +32,7 @@ def _about_data(arms: list[ArmRecord]) -> Iterator[str]:
     for kinds, some in grouped(arms, leaks).items():
         if kinds:
             how = listed(LEAKS.get(kind, kind) for kind in kinds)
-            yield f"Leaky protocol in {which(some)}: {how}. Such scores are inflated, and never ranked or tested."
+            yield f"Leaky protocol in {which(some)}: {how}. Such scores are inflated, and never ranked."
     if some_arms := where(lambda arm: arm.data and arm.data.split_by == "sample"):
         yield (
             f"Split by sample in {some_arms}: one person can be in both the training and the test set, "
@@ -80,14 +79,15 @@ def _about_runs(analysis: Analysis) -> Iterator[str]:
         total = sum(len(each.rows) for each in trials.values())
         yield (
             f"{errors.total():,} of {count(total, 'trial')} failed and scored worst, in "
-            f"{listed(name for name, each in trials.items() if each.errors)}. Most often: {_commonest(errors)}"
+            f"{listed(name for name, each in trials.items() if each.errors)}. "
+            f"Most often: {_commonest(errors)}"
         )
-    few = [
-        each
-        for each in results
-        if each.evidence and each.arm.data and each.arm.folds == 1 and math.isnan(each.low)
-    ]
-    if few:
+    held_out = {
+        each: each.evidence for each in results if each.evidence and each.arm.data and each.arm.folds == 1
+    }
+    if lone := [each.arm.name for each, found in held_out.items() if len(found.seeds) == 1 < each.arm.seeds]:
+        yield f"{ONE_SEED} This concerns {listed(lone)}."
+    if few := [each for each, found in held_out.items() if found.clusters < FEWEST_UNITS]:
         yield (
             f"The test set has fewer than {FEWEST_UNITS} subjects or other clusters, so there is no interval "
             f"and no test for {listed(each.arm.name for each in few)}."

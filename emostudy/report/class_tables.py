@@ -4,11 +4,11 @@ import numpy as np
 
 from emostudy.report.analysis import Analysis
 from emostudy.report.classification import STANDARD, confusion, subject_accuracies
-from emostudy.report.document import Cell, Row, Table, numbered
+from emostudy.report.document import Cell, Row, Table
 from emostudy.report.layout import grouped
 from emostudy.report.results import Result
 from emostudy.report.score_tables import ARM_FIELDS, arm_rows
-from emostudy.report.words import METRIC_NAMES, MISSING, capital, count
+from emostudy.report.words import METRIC_NAMES, MISSING, capital
 
 PAPERS = {
     "accuracy": "Top-1 accuracy",
@@ -51,9 +51,9 @@ def metric_tables(analysis: Analysis) -> list[Table]:
     for classes, arms in _by_classes(analysis).items():
         guessing = 1 - 2 * (1 - 1 / len(classes)) / len(classes)
         note = (
-            "These pool one-vs-rest counts over the classes, so all but RMSE and MAE follow from top-1 accuracy. "
-            f"One-vs-rest accuracy is not the share of right answers: guessing scores {guessing:.3f}. "
-            f"RMSE and MAE count steps along this class order: {', '.join(classes)}."
+            "These pool one-vs-rest counts over the classes, so all but RMSE and MAE follow from top-1 "
+            "accuracy. One-vs-rest accuracy is not the share of right answers: guessing scores "
+            f"{guessing:.3f}. RMSE and MAE count steps along this class order: {', '.join(classes)}."
         )
         rows = [row | result.metrics | {"class_order": ", ".join(classes)} for result, row in arms]
         fields = [*ARM_FIELDS, *PAPERS, "class_order"]
@@ -93,30 +93,29 @@ def featured(analysis: Analysis) -> list[tuple[Result, Row]]:
     return [arm for _, arm in places[:MOST_MATRICES]]
 
 
+def _confusion_rows(result: Result, start: Row) -> list[Row]:
+    classes, decimals = result.predictions[0].classes, int(len(result.predictions) > 1)
+    return [
+        {"arm": result.arm.name, "leaky": start["leaky"], "true": true}
+        | {"group": result.arm.name + " (leaky)" * start["leaky"]}
+        | {
+            f"predicted {name}": Cell(amount, f"{amount:,.{decimals}f}", amount / (sum(line) or 1))
+            for name, amount in zip(classes, line, strict=True)
+        }
+        for true, line in zip(classes, mean_confusion(result).tolist(), strict=True)
+    ]
+
+
 def confusion_tables(analysis: Analysis) -> list[Table]:
-    tables: list[Table] = []
-    for result, start in featured(analysis):
-        classes, matrix = result.predictions[0].classes, mean_confusion(result)
-        keys = [f"predicted {name}" for name in classes]
-        rows = [
-            {"true": name, "arm": result.arm.name, "leaky": start["leaky"]}
-            | {
-                key: Cell(amount, f"{amount:.1f}".removesuffix(".0"), amount / (line.sum() or 1))
-                for key, amount in zip(keys, line.tolist(), strict=True)
-            }
-            for name, line in zip(classes, matrix, strict=True)
-        ]
-        tables.append(
-            Table(
-                numbered("confusion", len(tables)),
-                f"Confusion matrix of {result.arm.name}" + " (leaky)" * start["leaky"],
-                rows,
-                {"true": "True class"} | dict(zip(keys, classes, strict=True)),
-                ["arm", "leaky", "true", *keys],
-                f"Columns are predicted classes. Counts are means over {count(len(result.predictions), 'seed')}.",
-                shortens=False,
-            )
-        )
+    shown = {result.arm.name for result, _ in featured(analysis)}
+    note = "Columns are predicted classes. Counts are means over seeds. tables/confusion.csv has every arm."
+    tables = []
+    for classes, arms in _by_classes(analysis).items():
+        every = [row for arm in arms for row in _confusion_rows(*arm)]
+        rows = [row for row in every if row["arm"] in shown]
+        columns = {"true": "True class"} | {f"predicted {name}": name for name in classes}
+        fields = ["arm", "leaky", *columns]
+        tables.append(Table("confusion", "Confusion matrices", rows, columns, fields, note, every, False))
     return tables
 
 

@@ -8,6 +8,10 @@ from emostudy.report.words import count, listed
 
 ALPHA = 0.05
 FEWEST_UNITS = 3  # folds or clusters
+ONE_SEED = (
+    "One seed on one test set: intervals and tests leave out the variation between seeds, "
+    "so they hold only for arms that train without randomness."
+)
 
 
 def fewest_signs(pairs: int = 1) -> int:
@@ -44,7 +48,7 @@ def _limit(group: Group) -> str | None:
             f"and the data has {arm.data.subjects} in all."
         )
     if arm.folds == 1 and seeds == 1:
-        return "One seed on one test set: the intervals leave out how much the scores vary between seeds."
+        return ONE_SEED
     return None
 
 

@@ -64,6 +64,7 @@ class Picture:
     caption: str
     png: bytes
     pdf: bytes
+    title: str = ""
 
 
 @dataclass(frozen=True)

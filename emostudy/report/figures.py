@@ -1,6 +1,7 @@
 """The report's figures."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ from emostudy.report.layout import grouped
 from emostudy.report.results import Result
 from emostudy.report.score_tables import shown_pairs
 from emostudy.report.searching import best_so_far
-from emostudy.report.words import METRIC_NAMES, capital, number
+from emostudy.report.words import METRIC_NAMES, capital, listed, number
 
 MOST_FORESTS = 3
 MOST_MARKS = 30
@@ -77,10 +78,11 @@ def rankings(analysis: Analysis, looks: Looks) -> list[Picture]:
 
 
 def _pair_marks(standing: Standing, looks: Looks) -> list[Mark]:
-    names, marks = standing.group.contenders, []
-    for pair in shown_pairs(standing):
+    names, pairs, marks = standing.group.contenders, shown_pairs(standing), []
+    all_of_leader = all(pair.arm == standing.reference for pair in pairs)
+    for pair in pairs:
         arm, other = names[pair.arm], names[pair.other]
-        colour = looks[other if pair.arm == standing.reference else arm].colour
+        colour = looks[other if all_of_leader else arm].colour
         label = f"{short(arm, 25)} − {short(other, 24)}"
         marks.append(Mark(label, pair.difference, pair.low, pair.high, colour, pair.verdict != UNCLEAR))
     return marks
@@ -93,8 +95,8 @@ def forests(analysis: Analysis, looks: Looks) -> list[Picture]:
         arm = standings[0].group.first
         quantity = f"Difference in {METRIC_NAMES[arm.metric]}"
         caption = (
-            f"Paired differences with 95% intervals; {'right' if arm.maximize else 'left'} of zero favours the "
-            "first arm. Filled points are distinguishable after Holm's correction, hollow ones are not."
+            f"Paired differences with 95% intervals; {'right' if arm.maximize else 'left'} of zero favours "
+            "the first arm. Filled points are distinguishable after Holm's correction, hollow ones are not."
         )
         figure = drawing.forest(marks, quantity, zero=True)
         pictures.append(drawing.finish(figure, numbered("differences", len(pictures)), caption + cut))
@@ -167,9 +169,10 @@ def _curve_sheet(
             axes.set_xlabel("Seconds in trials" if by_seconds else "Trials")
         if arm.data or not column:
             axes.set_ylabel(f"Validation {METRIC_NAMES[arm.metric]}" if arm.data else "Best value")
+    heading = f"Best so far, by {listed('seconds' if each[2] else 'trials' for each in panels)}"
     handles = [Line2D([], [], color=looks[each].colour, linestyle=looks[each].dashes) for each in labels]
     figure.legend(handles, texts, loc="lower center", ncols=per_line, borderaxespad=0.1, columnspacing=1.5)
-    return drawing.finish(figure, name, caption)
+    return replace(drawing.finish(figure, name, caption), title=heading)
 
 
 def curves(analysis: Analysis, looks: Looks) -> list[Picture]:
@@ -227,4 +230,4 @@ def confusion(analysis: Analysis) -> list[Picture]:
     figure.text(0.01, middle, "True class", rotation=90, va="center", weight="bold")
     figure.text(middle, 0.015, "Predicted class", ha="center", weight="bold")
     caption = f"What {result.arm.name}{' (leaky)' * row['leaky']} predicted, as a share of each true class."
-    return [drawing.finish(figure, "confusion", caption)]
+    return [replace(drawing.finish(figure, "confusion", caption), title="Confusion between classes")]

@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def _markdown(text: str) -> str:
 
 
 def _markdown_table(table: Table) -> str:
-    def line(texts: Any) -> str:
+    def line(texts: Iterable[str]) -> str:
         return f"| {' | '.join(texts)} |"
 
     shown, numeric = table.glance(), table.numeric_columns()
@@ -79,7 +80,8 @@ def _markdown_table(table: Table) -> str:
 
 def _markdown_block(block: str | Table | Picture) -> str:
     if isinstance(block, Picture):
-        return f"![{block.name}](figures/{block.name}.png)\n\n{_markdown(block.caption)}"
+        title = f"### {block.title}\n\n" * bool(block.title)
+        return f"{title}![{block.name}](figures/{block.name}.png)\n\n{_markdown(block.caption)}"
     return _markdown_table(block) if isinstance(block, Table) else _markdown(block)
 
 
@@ -94,7 +96,7 @@ def as_markdown(title: str, summary: Summary, sections: list[Section]) -> str:
 
 def _latex(text: str, strong: bool = False) -> str:
     escaped = "".join(_LATEX.get(character, character) for character in _one_line(text))
-    escaped = re.sub("-(?=-)", "-{}", escaped)
+    escaped = re.sub(r"([-'])(?=\1)", r"\1\\mbox{}", escaped)  # no ligatures
     return rf"\textbf{{{escaped}}}" if strong else escaped
 
 

@@ -85,10 +85,8 @@ def paragraph(analysis: Analysis) -> str:
     manifest, arms = analysis.manifest, analysis.manifest.arms
     seeds = _amounts([arm.seeds for arm in arms], "seed")
     sentences = [f"We evaluated {count(len(arms), 'arm')} with {seeds} each.", *_data(arms), *_search(arms)]
-    done, planned = (
-        sum(sizes)
-        for sizes in zip(*((len(each.done), each.planned) for each in analysis.results), strict=True)
-    )
+    done = sum(len(result.done) for result in analysis.results)
+    planned = sum(result.planned for result in analysis.results)
     if done < planned:
         sentences.append(
             f"Of {count(planned, 'run')}, {done:,} were completed; incomplete seeds were left out."
@@ -97,7 +95,13 @@ def paragraph(analysis: Analysis) -> str:
         sentences.append("Subject centring used the unlabelled images of test subjects.")
     sentences += dict.fromkeys(map(_design, arms))
     if any(standing.comparisons for standing in analysis.standings):
-        family = "the pairs with the baseline" if manifest.baselines else "all pairs"
+        family = " or ".join(
+            dict.fromkeys(
+                "the pairs with the baseline" if standing.group.baseline else "all pairs"
+                for standing in analysis.standings
+                if standing.comparisons
+            )
+        )
         sentences.append(
             "Only arms with the same test folds or function were compared, at the 5% level after Holm's "
             f"correction over {family}."

@@ -1,6 +1,4 @@
-"""Scores laid out along the study's axes, and the shifted/centred ratio of optimizers."""
-
-import math
+"""Scores laid out along the study's axes."""
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from emostudy.report.score_tables import score_heading
 from emostudy.report.words import MISSING, number
 
 MOST_COLUMNS = 12
-PLACEMENTS = ("centred", "shifted")
 
 
 def _cells(analysis: Analysis) -> dict[Result, Cell]:
@@ -78,58 +75,18 @@ def pivots(analysis: Analysis) -> list[Table]:
     return tables
 
 
-def _ratio(centred: float, shifted: float) -> float:
-    """A ratio needs values that are distances from an optimum of zero."""
-    if not (centred >= 0 and shifted >= 0):
-        return math.nan
-    return shifted / centred if centred else math.inf if shifted else 1.0
-
-
-def _ratio_cell(ratio: float) -> Cell:
-    shade = min(math.log10(ratio) / 6, 1) if ratio > 1 else 0
-    return Cell(ratio, number(float(f"{ratio:.3g}"), "value"), shade)
-
-
-def centre_bias(analysis: Analysis) -> list[Table]:
-    """How much worse each optimizer does once a function's optimum leaves the centre of the box."""
-    layout, arms = analysis.layout, analysis.manifest.arms
-    placed = [axis for axis in layout.group_axes if set(PLACEMENTS) <= {arm.axes.get(axis) for arm in arms}]
-    if not placed:
-        return []
-    function_axes = [axis for axis in layout.group_axes if axis != placed[0]]
-    scores = {
-        (labels(each.arm, layout.arm_axes) or each.arm.optimizer or "", labels(each.arm, function_axes))
-        + (each.arm.axes.get(placed[0]),): each.score
-        for each in analysis.results
-        if each.rank and not each.arm.data
-    }
-    pairs: list[Row] = [
-        {"optimizer": name, "function": function, "centred": centred, "shifted": shifted}
-        | {"ratio": _ratio(centred, shifted)}
-        for (name, function, placement), centred in scores.items()
-        if placement == "centred" and (shifted := scores.get((name, function, "shifted"))) is not None
-    ]
-    if not pairs:
-        return []
-    functions = {f"of {pair['function']}": pair["function"] for pair in pairs if pair["function"]}
-    rows = []
-    for name, own in grouped(pairs, lambda pair: pair["optimizer"]).items():
-        known = [pair["ratio"] for pair in own if not math.isnan(pair["ratio"])]
-        typical = float(np.median(known)) if known else math.nan
-        for pair in own:
-            pair["median_ratio"] = typical
-        by_function = {f"of {pair['function']}": _ratio_cell(pair["ratio"]) for pair in own}
-        rows.append({"optimizer": name, "median": _ratio_cell(typical)} | by_function)
-    rows.sort(key=lambda row: -np.nan_to_num(row["median"].value))
-    table = Table(
-        "centre_bias",
-        "Shifted/centred ratio of the median best value",
-        rows,
-        {"optimizer": "Optimizer", "median": "Median ratio" if functions else "Ratio"} | functions,
-        ["optimizer", "function", "centred", "shifted", "ratio", "median_ratio"],
-        "Near 1, an optimizer does not care where the optimum lies. Far above 1, it owes its results on "
-        "centred functions to a pull towards the centre. Ratios assume a minimum of 0, and are not tested.",
-        pairs,
-        shortens=False,
-    )
-    return [table]
+def marginals(analysis: Analysis) -> Table:
+    """Each label's mean over the other axes: what is left to say when single arms cannot be told apart."""
+    axes, rows = analysis.layout.arm_axes, []
+    for standing in analysis.standings if len(axes) > 1 else []:
+        scored = [result for result in standing.results if result.evidence and result.arm.data]
+        shared = {"group": standing.group.title, "leaky": standing.group.leaky}
+        for axis in axes:
+            for label in dict.fromkeys(arm.axes[axis] for arm in standing.group.arms if axis in arm.axes):
+                if scores := [result.score for result in scored if result.arm.axes.get(axis) == label]:
+                    figures = {"arms": len(scores), "mean": float(np.mean(scores)), "best": scores[0]}
+                    rows.append(shared | {"axis": axis, "label": label} | figures)
+    columns = {"axis": "Axis", "label": "Label", "arms": "Arms", "mean": "Mean score", "best": "Best score"}
+    note = "Means over the other axes. They describe, and are not tested."
+    fields = ["group", "leaky", *columns]
+    return Table("axes", "One axis at a time", rows, columns, fields, note, shortens=False)

@@ -12,7 +12,7 @@ from emostudy.report.words import METRIC_NAMES, MISSING, capital, listed, number
 
 ARM_FIELDS = ["arm", "group", "leaky"]
 PAIR_FIELDS = ["arm", "other", "difference", "low", "high", "p_holm", "verdict"]
-PAIR_FIELDS += ["p", "detectable", "wins", "losses", "note", "group", "metric"]
+PAIR_FIELDS += ["p", "detectable", "wins", "losses", "note", "group"]
 # Up to this many pairs a group shows all; beyond it, those with the leader.
 MOST_PAIRS_SHOWN = 15
 
@@ -52,7 +52,7 @@ def ranking(analysis: Analysis) -> Table:
     note = "Verdicts come from paired tests, so arms whose intervals overlap can still differ."
     note += f" A lower {lower} is better." if lower else ""
     if any(not arm.data for arm in analysis.manifest.arms):
-        note += " A function's score is the median over seeds."
+        note += " A function's score is the median over seeds, with an interval from 6 seeds on."
     return Table(
         "ranking", "Arms, best first", rows, columns, [*fields, "runs_done", "runs_planned", "verdict"], note
     )
@@ -96,15 +96,16 @@ def differences(analysis: Analysis) -> Table:
         ]
     columns = {"arm": "Arm", "other": "Against", "gap": "Difference", "interval": "95% interval"}
     note = (
-        "A difference is the arm's score minus the other's. Each interval stands alone, while p and the "
-        "verdict are corrected for the number of pairs (Holm), so an interval may exclude zero without a verdict."
+        "A difference is the arm's score minus the other's, seed by seed. Each interval stands alone, while "
+        "p and the verdict allow for the number of pairs (Holm), so a pair can be not distinguishable "
+        "although its interval excludes zero."
     )
     if any(row["wins"] is not None for row in rows):
         columns["signs"] = "Seeds won : lost"
     columns["corrected"] = "p (Holm)"
     if any(not math.isnan(row["detectable"]) for row in rows):
         columns["detectable"] = "Detectable"
-        note += " Detectable is the smallest difference that would have got one."
+        note += " Detectable is the smallest difference that would have been distinguishable."
     if len(rows) < len(every):
         note += f" Only the leader's pairs are shown; tables/comparisons.csv has all {len(every):,}."
     return Table(

@@ -69,13 +69,9 @@ def parameters(analysis: Analysis) -> Table:
         for row, _ in arms
         if row["arm"] in analysis.trials
     }
-    params = read_params(
-        analysis.folder, np.array([at for rows, _ in samples.values() for at in rows.tolist()])
-    )
-    importances = {
-        name: searching.importance([params[at] for at in rows.tolist()], outcomes)
-        for name, (rows, outcomes) in samples.items()
-    }
+    wanted = [at for sample in samples.values() for at in sample.rows.tolist()]
+    params = read_params(analysis.folder, np.array(wanted))
+    importances = {name: searching.importance(sample, params) for name, sample in samples.items()}
     rows = []
     for row, chosen in arms:
         shares = importances.get(row["arm"], {})
@@ -132,8 +128,8 @@ def selection(analysis: Analysis) -> Table:
         "stability": "Stability",
     }
     note = (
-        "Stability is Nogueira's index over all runs: 1 if every run keeps the same features, about 0 if they "
-        "agree no more than chance would. After a fitted step such as pca, features differ between folds."
+        "Stability is Nogueira's index over all runs: 1 if every run keeps the same features, about 0 if "
+        "they agree no more than chance would. After a fitted step such as pca, features differ by fold."
     )
     return Table(
         "selection", "Selected features", rows, {"label": "Arm"} | columns, [*ARM_FIELDS, *columns], note

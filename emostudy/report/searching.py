@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,13 +18,13 @@ MOST_BINS = 8
 
 def _runs(trials: Trials) -> list[slice]:
     starts = [0, *(np.flatnonzero(np.diff(trials.run)) + 1).tolist(), len(trials.run)]
-    return [slice(*ends) for ends in zip(starts[:-1], starts[1:], strict=True)]
+    return [slice(*ends) for ends in pairwise(starts)]
 
 
 def best_so_far(
     trials: Trials, maximize: bool, median: bool, by_seconds: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best score after some trials or seconds, averaged over runs. A run that has ended keeps its last."""
+    """The best score after some trials or seconds, averaged over runs. An ended run keeps its last."""
     sign = -1 if maximize else 1
     costs = np.where(np.isfinite(trials.score), sign * trials.score, np.inf)
     runs = _runs(trials)
@@ -40,13 +42,14 @@ def best_so_far(
     return grid[np.isfinite(curve)], sign * curve[np.isfinite(curve)]
 
 
-def sampled(trials: Trials, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of some done trials, and each one's place among the scores of its run, from 0 to 1."""
+def sampled(trials: Trials, most: int) -> Trials:
+    """Some of the done trials, each scored by its place within its run, from 0 to 1."""
     done = np.flatnonzero(np.isfinite(trials.score))
     if len(done) > most:
         done = np.sort(np.random.default_rng(0).choice(done, most, replace=False))
     runs = np.split(done, np.flatnonzero(np.diff(trials.run[done])) + 1)
-    return trials.rows[done], np.concatenate([(ranks(trials.score[run]) - 0.5) / len(run) for run in runs])
+    places = np.concatenate([(ranks(trials.score[run]) - 0.5) / len(run) for run in runs])
+    return Trials(trials.rows[done], trials.run[done], places, trials.seconds[done], Counter())
 
 
 def is_number(value: Any) -> bool:
@@ -65,11 +68,12 @@ def _bins(values: list[Any]) -> np.ndarray:
     return np.unique([repr(value) for value in values], return_inverse=True)[1]
 
 
-def importance(params: list[str], outcomes: np.ndarray) -> dict[str, float]:
-    """Omega squared: the share of the outcomes' variance that each parameter explains alone, less chance."""
-    # A converged search repeats itself, and a repeat is no new evidence.
-    distinct = dict(zip(params, outcomes.tolist(), strict=True))
-    trials, outcomes = [json.loads(text) for text in distinct], np.array(list(distinct.values()))
+def importance(sample: Trials, params: dict[int, str]) -> dict[str, float]:
+    """Omega squared: the share of the scores' variance that each parameter explains alone, less chance."""
+    # A converged search repeats itself, and a repeat within a run is no new evidence.
+    keys = zip(sample.run.tolist(), map(params.__getitem__, sample.rows.tolist()), strict=True)
+    distinct = dict(zip(keys, sample.score.tolist(), strict=True))
+    trials, outcomes = [json.loads(text) for _, text in distinct], np.array(list(distinct.values()))
     if len(trials) < FEWEST_TRIALS or not outcomes.var():
         return {}
     total, shares = outcomes.var() * len(outcomes), {}

@@ -1,5 +1,6 @@
 """Made-up study folders, written as the engine writes real ones."""
 
+import csv
 import json
 from dataclasses import replace
 from itertools import product
@@ -186,3 +187,8 @@ def four_axes(levels=8):
             0.45 + gain + 0.03 * labels[1],
         )
     return study
+
+
+def rows_of(folder, table):
+    with open(folder / "tables" / f"{table}.csv", encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

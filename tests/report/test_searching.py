@@ -1,0 +1,38 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from emostudy.report.centre_bias import ratio
+from emostudy.report.searching import best_so_far, stability
+from emostudy.report.stored import Trials, read_trials
+from tests.report.studies import Study, function_arm
+
+
+def test_curves_skip_failures_and_carry_a_short_run_forward():
+    scores, seconds = np.array([np.nan, 0.4, 0.2, 0.8, 0.5, 0.6]), np.array([1.0, 1, 0, 2, 1, 1])
+    trials = Trials(np.arange(6), np.array([0, 0, 0, 0, 1, 1]), scores, seconds, Counter())
+    spent, curve = best_so_far(trials, maximize=True, median=False, by_seconds=False)
+    assert (spent.tolist(), curve.tolist()) == ([2, 3, 4], pytest.approx([0.5, 0.5, 0.7]))
+    spent, curve = best_so_far(trials, maximize=False, median=True, by_seconds=True)
+    assert spent[0] >= 2 and spent[-1] == 4 and curve == pytest.approx(0.35)
+
+
+def test_a_pruned_score_is_never_the_best(tmp_path):
+    study = Study().add_values(function_arm("woa"), [5.0])
+    study.trials[3] |= {"status": "pruned", "score": -1.0}
+    _, curve = best_so_far(read_trials(study.write(tmp_path))["woa"], False, True, False)
+    assert curve.min() == 5
+
+
+def test_stability_follows_nogueira():
+    # Two of four features vary, each with variance 1/2, and half of all features are kept.
+    assert stability([[1, 1, 0, 0], [1, 0, 1, 0]]) == 1 - (1 / 4) / (1 / 4)
+    assert stability([[1, 0], [0, 1]]) == -1
+    assert all(math.isnan(stability(masks)) for masks in ([[1, 0]], [[1, 0], [1]], [[1, 1], [1, 1]]))
+
+
+def test_ratios_at_and_below_zero():
+    assert (ratio(0, 0), ratio(0, 2), ratio(2, 0)) == (1, math.inf, 0)
+    assert math.isnan(ratio(-3, -2))
