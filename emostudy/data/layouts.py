@@ -11,11 +11,13 @@ from emostudy.data.images import IMAGE_SUFFIXES, has_image_header
 from emostudy.data.manifests import read_table
 from emostudy.data.names import part_named
 from emostudy.data.reading import Reading, Sample
-from emostudy.data.tables import TABLE_SUFFIXES
+from emostudy.data.tables import TABLE_SUFFIXES, open_table
 from emostudy.data.tree import NEEDS_FACES, is_video, suffix_of
 from emostudy.errors import InputError
 
-MANIFEST_STEMS = ("labels", "manifest", "metadata")
+MANIFEST_STEMS = ("labels", "manifest")
+# Beside images, these count only with the columns of a manifest.
+_MAYBE_MANIFEST = re.compile(r"metadata|(train|val|dev|test)[a-z]*([_-]labels|-\d+-of-.*)?", re.IGNORECASE)
 _ARCHIVE_SUFFIXES = frozenset({".zip", ".tar", ".gz", ".tgz", ".rar", ".7z"})
 _NEVER_IMAGES = TABLE_SUFFIXES | _ARCHIVE_SUFFIXES | {".txt", ".md", ".json", ".pdf"}
 
@@ -72,8 +74,20 @@ def _read_folder(reading: Reading, files: dict[str, str]) -> Iterator[Sample]:
     else:
         advice = " To read its videos, set `faces: all` under `data`." if videos else ""
         raise InputError(f"{reading.spec.path} holds no images and no table.{advice}")
-    for name in others:
-        reading.skipped.append((name, NEEDS_FACES if name in videos else "not an image"))
+    reading.skipped += [(name, _why_unused(name)) for name in others]
+
+
+def _why_unused(name: str) -> str:
+    if suffix_of(name) in TABLE_SUFFIXES:
+        return "a table, which is read only where it is named as the data"
+    return NEEDS_FACES if is_video(name) else "not an image"
+
+
+def _is_manifest(path: str) -> bool:
+    try:
+        return {"path", "label"} <= set(open_table(Path(path)).columns)
+    except InputError:
+        return False
 
 
 def _is_image(name: str, path: str) -> bool:
@@ -93,9 +107,14 @@ def _tables_among(files: dict[str, str], has_media: bool, reading: Reading) -> d
         if found := [name for name in tables if Path(name).name.lower() == standard]:
             return {found[0]: files[found[0]]}
     chosen = [name for name in tables if Path(name).stem.lower() in MANIFEST_STEMS]
-    chosen = chosen or [name for name in tables if _table_part(Path(name).name)]
-    if not chosen and not has_media:
-        chosen = tables
+    if not chosen and has_media:
+        chosen = [
+            name
+            for name in tables
+            if _MAYBE_MANIFEST.fullmatch(Path(name).stem) and _is_manifest(files[name])
+        ]
+    elif not chosen:
+        chosen = [name for name in tables if _table_part(name)] or tables
     places = {
         (Path(name).parent, _table_part(name), "".join(re.findall(r"\d+-of-\d+", name))) for name in chosen
     }

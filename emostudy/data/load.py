@@ -18,7 +18,7 @@ from emostudy.digests import digest, library_version, source_digest
 from emostudy.errors import InputError, KeyPath, did_you_mean
 from emostudy.files import cache_folder
 
-LISTED_FAULTS = 20
+LISTED_FAULTS = 50
 
 
 def load(spec: DataSpec, test: DataSpec | None = None) -> Dataset:
@@ -32,6 +32,8 @@ def _load_one(spec: DataSpec, key: KeyPath) -> Dataset:
         dataset = _read(spec)
     except InputError as error:
         raise InputError(str(error), key) from None
+    except OSError as error:
+        raise InputError(f"the data cannot be cached: {error}. EMOSTUDY_CACHE moves the cache.") from None
     return dataset if spec.classes is None else choose_classes(dataset, spec.classes, (*key, "classes"))
 
 
@@ -48,7 +50,8 @@ def _read(spec: DataSpec) -> Dataset:
     # One file per way of reading a path: a new state of the data takes the old one's place.
     cached = cache_folder("data") / f"{digest(spec.model_dump(exclude={'classes', 'skip_unreadable'}))}.arrow"
     found = read_cache(cached, state)
-    if found is None:
+    # The cause of a fault may have passed, such as a network drive that was away.
+    if found is None or (found[1]["unreadable"] and not spec.skip_unreadable):
         reading = Reading(spec)
         write_cache(cached, read_samples(reading, files), reading, state)
         found = read_cache(cached, None)

@@ -10,11 +10,12 @@ from emostudy.data.feature_tables import FeatureColumns
 from emostudy.data.fer2013 import is_ferplus, parse_pixels, read_ferplus
 from emostudy.data.names import FER2013_CLASSES, part_named
 from emostudy.data.reading import Reading, Sample
-from emostudy.data.tables import Table, open_table
+from emostudy.data.tables import Table, heading_key, open_table
 from emostudy.data.tree import NEEDS_FACES, is_video
 from emostudy.errors import InputError
 
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|\.\d+)")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?)")
+_TIME_HEADING = re.compile(r"(start|begin|onset|end|stop)(frame|ms|time|sec\w*|s)?|from|to")
 _NO_VALUE = frozenset({"", "n/a", "#n/a", "nan", "null", "-", "–", "—", "?"})
 
 
@@ -31,8 +32,9 @@ def read_table(path: Path, reading: Reading, folder: str = "", part: str = "") -
         reading.layout = "FER2013 CSV"
     elif "path" in table.columns:
         reading.layout = "manifest"
-        if reading.spec.faces and ("start" in table.columns) != ("end" in table.columns):
-            raise InputError(f"{path} needs both a start and an end column to label time spans.")
+        has_times = any(_TIME_HEADING.fullmatch(heading_key(heading)) for heading in table.header)
+        if reading.spec.faces and has_times and not {"start", "end"} <= set(table.columns):
+            raise InputError(f"{path} needs columns named start and end, in seconds, to label time spans.")
     else:
         reading.layout = "feature table"
         if reading.spec.faces:

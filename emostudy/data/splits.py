@@ -203,7 +203,7 @@ def _shipped_split(dataset: Dataset, split: SplitSpec) -> tuple[np.ndarray, np.n
 
 
 def _shipped_validation(dataset: Dataset, rows: np.ndarray) -> Pair:
-    is_held_out = (dataset.parts == "val")[rows]
+    is_held_out = np.asarray(dataset.parts == "val")[rows]
     train, held_out = rows[~is_held_out], rows[is_held_out]
     if not len(held_out):
         raise InputError(f"the validation part of {dataset.name} only copies its test part.", ("validation",))

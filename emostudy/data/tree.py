@@ -7,9 +7,10 @@ from pathlib import Path
 
 from emostudy.data.images import IMAGE_SUFFIXES
 from emostudy.errors import InputError
+from emostudy.manifest import MANIFEST_FILE
 
 NEEDS_FACES = "a video, which needs `faces: all` under `data`"
-_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
+_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "mlruns"})
 
 
 def list_files(root: Path) -> dict[str, str]:
@@ -36,7 +37,8 @@ def is_video(name: str) -> bool:
 
 def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, str]]:
     real = os.path.realpath(folder)
-    if real in above:  # a link back up
+    # A link may lead back up, and a study that was run in the data's folder leaves figures there.
+    if real in above or (prefix and os.path.isfile(os.path.join(folder, MANIFEST_FILE))):
         return
     with os.scandir(folder) as entries:
         for entry in entries:

@@ -89,6 +89,17 @@ def test_clutter_is_ignored_and_everything_else_is_listed(folder):
     }
 
 
+def test_results_that_lie_in_the_folder_are_not_data(folder):
+    folder.images("happy/a.png", "sad/b.png", "reports/first/figures/scores.png").write(
+        "reports/first/study.json", "{}"
+    )
+    folder.write("test_predictions.csv", "file,label\nhappy/a.png,sad").write(
+        "metadata.csv", "subject,age\n1,30"
+    )
+    assert folder.rows() == {"happy/a.png": "happy", "sad/b.png": "sad"}
+    assert [name for name, _ in folder.load().skipped] == ["metadata.csv", "test_predictions.csv"]
+
+
 def test_patterns_read_any_other_naming(folder):
     folder.images("subject01.happy", "subject02.sleepy", "logo.png")
     options = {"subject": r"subject(\d+)", "label": r"\d\.(\w+)$"}

@@ -47,7 +47,7 @@ def test_videos_and_group_photos_in_class_folders(folder, scenes, suffix):
 
 def test_time_spans_are_clips_of_one_video(folder, scenes):
     write_video(folder.place("talk.avi"), scenes[0] + scenes[1])
-    folder.write("labels.csv", "video;start;end;label\ntalk.avi;0:00.6;0,9;sad\ntalk.avi;0.1;0.3;happy")
+    folder.write("labels.csv", "video;start;end;label\ntalk.avi;0:00.6;9E-01;sad\ntalk.avi;0,1;0.3;happy")
     dataset = folder.load(faces="all", frame_rate=None)
     assert frames_by_clip(dataset) == {"talk.avi@0.1-0.3": [1, 2], "talk.avi@0.6-0.9": [6, 7, 8]}
     assert dataset.labels.tolist() == [0] * 6 + [1] * 9
@@ -73,6 +73,12 @@ def test_faulty_spans_and_videos(folder, scenes, row, message):
     folder.write("broken.mp4", "x").write("labels.csv", f"path,start,end,label\na.avi,0,0.2,sad\n{row},happy")
     with pytest.raises(InputError, match=message):
         folder.load(faces="all")
+
+
+@pytest.mark.parametrize("headings", ["start,length", "start_frame,end_frame", "from,to"])
+def test_times_under_other_headings_are_not_passed_over(folder, headings):
+    with pytest.raises(InputError, match="columns named start and end"):
+        folder.write("labels.csv", f"path,{headings},label\na.avi,1,2,sad").load(faces="all")
 
 
 def test_the_demo_video_splits_by_clip():

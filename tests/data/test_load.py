@@ -69,6 +69,12 @@ def test_added_renamed_and_restored_files_are_seen(faces):
     assert len(faces.images("late.png").load("list.csv")) == 2
 
 
+def test_a_cache_that_cannot_be_written(faces, monkeypatch):
+    monkeypatch.setenv("EMOSTUDY_CACHE", str(faces.path / NAMES[0]))
+    with pytest.raises(InputError, match="EMOSTUDY_CACHE"):
+        faces.load()
+
+
 def test_digests_follow_content_not_place(faces, other_folder):
     shutil.copytree(faces.path, other_folder.path, dirs_exist_ok=True)
     plain = faces.load()
