@@ -27,7 +27,8 @@ class Firefly(PopulationOptimizer):
 
     def move(self) -> np.ndarray:
         order = np.argsort(self.losses, kind="stable")
-        lights, losses = self.positions[order], self.losses[order]
+        # Single precision halves the work on every pair, and is far finer than the last random step.
+        lights, losses = self.positions[order].astype(np.float32), self.losses[order]
         half_step = self.randomness * FINAL_RANDOMNESS ** (self.progress - self.size / self.budget) / 2
         moved = lights.copy()
         # Sorted by loss, the fireflies dimmer than any one are a slice, and move towards it together.
@@ -42,4 +43,4 @@ class Firefly(PopulationOptimizer):
             dimmer += gaps
         # The brightest have none to follow. Without a step of their own, a plateau would stop the search.
         moved[: first_dimmer[0]] += self.uniform(-half_step, half_step, int(first_dimmer[0]), self.width)
-        return moved
+        return moved.astype(float)

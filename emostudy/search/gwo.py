@@ -13,6 +13,8 @@ class GreyWolf(OriginBiased):
     def begin(self) -> None:
         self.leaders, self.leader_losses = self.positions[:0], self.losses[:0]
         self._elect()
+        # Kept between generations: fresh arrays of this size cost more in page faults than the arithmetic.
+        self.scratch = np.empty((4, self.size, self.width), np.float32)
 
     def accept(self, losses: np.ndarray) -> None:
         super().accept(losses)
@@ -28,14 +30,14 @@ class GreyWolf(OriginBiased):
 
     def move(self) -> np.ndarray:
         # The mean of L − A·|C·L − x| over the leaders L. The random part needs only single precision.
-        positions = self.positions.astype(np.float32)
-        steps = np.zeros_like(positions)
+        positions, total, step, stride = self.scratch
+        positions[:], total[:] = self.positions, 0
         for leader in self.leaders.astype(np.float32):
-            step = self.uniform(0, 2, self.size, self.width)
+            self.fill_uniform(step, 0, 2)
             step *= leader
             step -= positions
             np.abs(step, out=step)
-            step *= self.uniform(-self.reach, self.reach, self.size, self.width)
-            steps += step
-        steps /= LEADERS
-        return self.leaders.mean(axis=0) - steps
+            step *= self.fill_uniform(stride, -self.reach, self.reach)
+            total += step
+        total /= LEADERS
+        return self.leaders.mean(axis=0) - total

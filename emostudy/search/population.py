@@ -82,14 +82,16 @@ class PopulationOptimizer(Optimizer):
         return positions.clip(-self.origin, 1.0 - self.origin, out=positions)
 
     def uniform(self, low: float, high: float, *shape: int) -> np.ndarray:
+        return self.fill_uniform(np.empty(shape, np.float32), low, high)
+
+    def fill_uniform(self, values: np.ndarray, low: float, high: float) -> np.ndarray:
         """Random coefficients, of 16 bits each: in many dimensions, drawing doubles is the largest cost."""
-        count = math.prod(shape)
-        bits = self.rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
-        step = (high - low) / 2**16
-        values = bits.astype(np.float32)
-        values *= step
-        values += low + step / 2
-        return values.reshape(shape)
+        bits = self.rng.bit_generator.random_raw(-(-values.size // 4)).view(np.int16)
+        values[...] = bits[: values.size].reshape(values.shape)
+        values *= (high - low) / 2**16
+        if low != -high:
+            values += (low + high) / 2
+        return values
 
 
 class OriginBiased(PopulationOptimizer):

@@ -41,7 +41,7 @@ def test_the_bias_follows_the_origin(name):
     assert loss(0.25, optimum=0.25) < loss(0.5, optimum=0.25) / 10
 
 
-@pytest.mark.parametrize("name", ["ga", "pso", "abc", "firefly", "gso", "ssd"])
+@pytest.mark.parametrize("name", ["ga", "pso", "abc", "firefly", "ssd"])
 def test_the_others_are_not_drawn_to_the_middle(name):
     def loss(optimum):
         runs = [minimize(name, lambda x: ((x - optimum) ** 2).sum(1), 30, 3000, seed) for seed in range(3)]

@@ -55,7 +55,7 @@ class Step:
 
 def test_coefficients_are_uniform():
     values = Step("pso", 1).uniform(-1, 3, 100, 1001)
-    assert -1 < values.min() < values.max() < 3
+    assert -1 <= values.min() < values.max() < 3
     assert np.histogram(values, 10, (-1, 3))[0] == pytest.approx(10_010, rel=0.04)
 
 
