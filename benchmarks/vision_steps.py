@@ -27,7 +27,9 @@ from emostudy.vision.video import read_frames
 
 PEERS = {
     "scikit-image hog": lambda crop: feature.hog(to_grey(crop), cells_per_block=(2, 2)),
-    "scikit-image lbp, codes only": lambda crop: feature.local_binary_pattern(to_grey(crop), 8, 1, "nri_uniform"),
+    "scikit-image lbp, codes only": lambda crop: feature.local_binary_pattern(
+        to_grey(crop), 8, 1, "nri_uniform"
+    ),
 }
 
 
@@ -46,7 +48,9 @@ def compare_features(images, labels, subjects):
     for name in [name for name in REGISTRY["feature"] if name != "concat"]:
         vectors, milliseconds = timed(load(name), crops)
         predicted = cross_val_predict(model, np.array(vectors), labels, groups=subjects, cv=GroupKFold(10))
-        print(f"  {name}: {len(vectors[0])} values, {np.mean(predicted == labels):.1%}, {milliseconds:.2f} ms")
+        print(
+            f"  {name}: {len(vectors[0])} values, {np.mean(predicted == labels):.1%}, {milliseconds:.2f} ms"
+        )
     for name, peer in PEERS.items():
         print(f"  {name}: {timed(peer, crops)[1]:.2f} ms")
     return crops
