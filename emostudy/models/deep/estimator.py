@@ -97,7 +97,7 @@ class DeepClassifier(ClassifierMixin, BaseEstimator):
         with hardware.repeatable(int(random.integers(2**63))):
             faces = inputs.Faces(self, X, side)
             self.statistics_ = faces.statistics(np.flatnonzero(~held_out))
-            network = hardware.place(self.build_network())
+            network = self.build_network().place(hardware.device())
             self.history_ = training.train(self, network, faces, labels, held_out, random, on_epoch)
             self.weights_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         return self
@@ -124,6 +124,6 @@ class DeepClassifier(ClassifierMixin, BaseEstimator):
             faces = inputs.Faces(self, X, side)
             network = self.build_network()
             network.load_state_dict({name: torch.tensor(value) for name, value in self.weights_.items()})
-            read = getattr(hardware.place(network).eval(), output)
+            read = getattr(network.place(hardware.device()).eval(), output)
             values = training.average_views(self, read, faces, np.arange(len(X)), self.test_views)
         return values.cpu().numpy()

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TypeVar
 
 import torch
-
-Module = TypeVar("Module", bound=torch.nn.Module)
 
 
 def device() -> torch.device:
@@ -22,14 +19,6 @@ def has_bfloat16() -> bool:
 
 def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
-
-
-def place(network: Module) -> Module:
-    """Move a network to the device, with its two-dimensional filters channels-last."""
-    for parameter in network.to(device()).parameters():
-        if parameter.ndim == 4:
-            parameter.data = parameter.data.to(memory_format=torch.channels_last)
-    return network
 
 
 def own_random_stream() -> AbstractContextManager[None]:

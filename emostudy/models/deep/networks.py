@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,14 @@ class Network(nn.Module):
     """What the loop trains: an embedding, an output layer, and perhaps a penalty on the embedding."""
 
     output: nn.Module
+    layout = torch.channels_last
+
+    def place(self, device: torch.device) -> Self:
+        """Move to a device, with the two-dimensional filters in `layout`."""
+        for parameter in self.to(device).parameters():
+            if parameter.ndim == 4:
+                parameter.data = parameter.data.to(memory_format=self.layout)
+        return self
 
     def embed(self, images: Tensor, side: Tensor) -> Tensor:
         raise NotImplementedError
@@ -189,16 +198,25 @@ class Wrapped(Network):
     def __init__(self, model: DeepClassifier, module: nn.Module) -> None:
         super().__init__()
         self.module, self.output = module, nn.Identity()
+        self.layout = torch.contiguous_format
+        side = torch.zeros(1, model.side_features_)
         # This also gives lazy layers their shapes.
-        logits = try_out(self, model, torch.zeros(1, model.side_features_))
+        logits = try_out(self, model, side)
         if not isinstance(logits, Tensor) or logits.shape != (1, len(model.classes_)):
             found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
             raise InputError(
                 f"{type(module).__name__} must return a logit for each of the {len(model.classes_)} classes, "
                 f"but returned {found} for one image"
             )
+        self.layout = torch.channels_last
+        try:
+            try_out(self.place(side.device), model, side)
+        except RuntimeError:
+            # Many modules flatten with `view`, which channels-last tensors do not allow.
+            self.layout = torch.contiguous_format
 
     def embed(self, images: Tensor, side: Tensor) -> Tensor:
+        images = images.to(memory_format=self.layout)
         return self.module(images, side) if side.shape[1] else self.module(images)
 
 

@@ -231,6 +231,22 @@ def test_an_unusable_network_is_refused(network, arguments, message):
         UserNetwork(network, arguments).fit(*stripes(6))
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_network_that_flattens_with_view_learns(monkeypatch, channels):
+    class Viewing(nn.Module):
+        def __init__(self, classes, channels, size):
+            super().__init__()
+            self.filters, self.dense = nn.Conv2d(channels, 4, 1), nn.Linear(4 * size * size, classes)
+
+        def forward(self, images):
+            return self.dense(self.filters(images).view(len(images), -1))
+
+    monkeypatch.setitem(components.unimportable, "mine.Viewing", Viewing)
+    images, labels = stripes()
+    images = np.stack([images] * channels, axis=3).squeeze()
+    assert UserNetwork("mine.Viewing", **QUICK).fit(images, labels).score(images, labels) >= 0.9
+
+
 def test_importing_the_estimators_does_not_import_torch():
     modules = ", ".join({type(model).__module__ for model in MODELS.values()})
     assert (
