@@ -13,6 +13,8 @@ from emostudy.report.inference import ranks
 from emostudy.report.layout import Group, Layout, lay_out
 from emostudy.report.results import Result, result_of
 
+LONGEST_REPEATED = 16
+
 
 @dataclass(eq=False)
 class Standing:
@@ -30,6 +32,14 @@ class Standing:
     def reference(self) -> str:
         """The arm against which the others get their verdict."""
         return self.group.baseline or self.results[0].arm.name
+
+    @property
+    def reference_label(self) -> str:
+        """A long name, repeated on every line, would hide what differs."""
+        label = self.group.contenders[self.reference]
+        if len(label) <= LONGEST_REPEATED and label != "none":
+            return label
+        return "the baseline" if self.group.baseline else "the leader"
 
     @cached_property
     def _by_pair(self) -> dict[frozenset[str], Comparison]:

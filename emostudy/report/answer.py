@@ -13,6 +13,7 @@ from emostudy.report.words import METRIC_NAMES, count, listed, number, span
 
 # With more groups than this, each gets only its share of one sentence.
 MOST_GROUPS_TOLD = 4
+MANY_ARMS = 10
 RELATIONS = {
     BETTER: "distinguishably better than",
     WORSE: "distinguishably worse than",
@@ -32,11 +33,10 @@ def verdict(standing: Standing, result: Result) -> str:
         return "nothing to compare with"
     if result.arm.name == standing.reference:
         return "baseline" if standing.group.baseline else "leader"
-    other = standing.group.contenders[standing.reference]
     pair = standing.between(result.arm.name, standing.reference)
     if not pair or math.isnan(pair.p):
         return f"not tested: {pair.note if pair else 'the baseline is incomplete'}"
-    return f"{pair.verdict} {'from' if pair.verdict == UNCLEAR else 'than'} {other}"
+    return f"{pair.verdict} {'from' if pair.verdict == UNCLEAR else 'than'} {standing.reference_label}"
 
 
 def _said(label: str) -> str:
@@ -60,6 +60,12 @@ def _lead(standing: Standing) -> str:
             f"{listed(each.label for each in leaders)} share the lead; the first has {_scored(leaders[0])}."
         )
     return f"{_said(leaders[0].label)} leads, with {_scored(leaders[0])}."
+
+
+def _winners_curse(standing: Standing) -> list[str]:
+    if len(standing.ranked) < MANY_ARMS or not standing.group.first.data:
+        return []
+    return [f"The lead is the best of {len(standing.ranked)} test scores, so expect less on new data."]
 
 
 def _gaps(standing: Standing, pairs: list[Comparison], side: str) -> str:
@@ -89,14 +95,17 @@ def _reach(standing: Standing, unclear: list[Comparison]) -> list[str]:
         pairs = count(len(standing.comparisons), "pair")
         lines.append(f"An interval that excludes zero is not enough once the test allows for {pairs}.")
     sizes = [pair.detectable for pair in unclear if not math.isnan(pair.detectable)]
-    if sizes and min(sizes) >= widest_gap(first.metric):
-        advice = "Declare a baseline or use" if len(standing.comparisons) > len(standing.ranked) else "Use"
-        lines.append(f"No difference there could have been detected. {advice} more folds or subjects.")
-    elif sizes:
-        least, most = number(min(sizes)), number(max(sizes))
-        most = "more" if max(sizes) >= widest_gap(first.metric) else most
-        size = least if least == most else f"{least} {'or' if most == 'more' else 'to'} {most}, by pair"
+    if not sizes:
+        return lines
+    widest, least, most = widest_gap(first.metric), number(min(sizes)), number(max(sizes))
+    if min(sizes) >= widest:
+        lines.append("No difference there could have been detected.")
+    else:
+        size = least if least == most or max(sizes) >= widest else f"{least} to {most}, depending on the pair"
         lines.append(f"The smallest difference that this study could have detected there is {size}.")
+    if min(sizes) >= widest / 2:
+        advice = "Declare a baseline, or use" if len(standing.comparisons) > len(standing.ranked) else "Use"
+        lines.append(f"{advice} more {'folds' if first.folds > 1 else 'seeds'} or subjects.")
     return lines
 
 
@@ -171,6 +180,7 @@ def _told(standing: Standing) -> list[str]:
     return [
         _lead(standing),
         *_differences(standing),
+        *_winners_curse(standing),
         *_searching(standing, "random"),
         *_searching(standing, "none"),
     ]

@@ -107,7 +107,7 @@ def _files(title: str, summary: Summary, sections: list[Section]) -> dict[str, b
     ]
     texts["report.md"] = formats.as_markdown(title, summary, shown)
     texts["report.html"] = formats.as_html(title, summary, shown)
-    files = {}
+    files: dict[str, bytes] = {}
     for picture in (block for block in blocks if isinstance(block, Picture)):
         files |= {f"figures/{picture.name}.png": picture.png, f"figures/{picture.name}.pdf": picture.pdf}
     return files | {name: text.encode() for name, text in texts.items()}

@@ -1,11 +1,12 @@
 """Matplotlib, used sparingly: margins are computed rather than fitted, so each file takes one pass."""
 
 import io
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -18,13 +19,16 @@ from PIL import Image
 
 from emostudy.report.document import Picture
 
+Dashes = Literal["-", "--", ":", "-."]
+
 WIDTH = 7.5  # inches, as are all lengths here
 CHARACTER = 0.068
 LONGEST_LABEL = 52
 # Okabe and Ito's colours, with grey for the yellow that thin lines cannot carry.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"]
-DASHES = ["-", "--", ":", "-."]
+DASHES: list[Dashes] = ["-", "--", ":", "-."]
 WIDE_FONTS = ["Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "Yu Gothic", "Arial Unicode MS"]
+WIDE_FONTS += ["Droid Sans Fallback", "WenQuanYi Zen Hei", "IPAGothic"]
 SETTINGS: dict[Any, Any] = {
     "font.size": 8.5,
     "text.parse_math": False,
@@ -43,7 +47,7 @@ SETTINGS: dict[Any, Any] = {
 @dataclass(frozen=True)
 class Look:
     colour: str
-    dashes: str
+    dashes: Dashes
 
     @classmethod
     def at(cls, place: int) -> "Look":
@@ -69,9 +73,16 @@ def style() -> Iterator[None]:
     installed = {font.name for font in fontManager.ttflist}
     fonts = ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed)]
     defaults = {key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
-    with matplotlib.rc_context(defaults | SETTINGS | {"font.family": fonts}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
+    # A fallback font has no bold face, which Matplotlib would log for every figure.
+    log = logging.getLogger("matplotlib.font_manager")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with matplotlib.rc_context(defaults | SETTINGS | {"font.family": fonts}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            yield
+    finally:
+        log.setLevel(level)
 
 
 def short(label: str, most: int = LONGEST_LABEL) -> str:

@@ -81,9 +81,12 @@ def _pair_marks(standing: Standing, looks: Looks) -> list[Mark]:
     names, pairs, marks = standing.group.contenders, shown_pairs(standing), []
     all_of_leader = all(pair.arm == standing.reference for pair in pairs)
     for pair in pairs:
-        arm, other = names[pair.arm], names[pair.other]
-        colour = looks[other if all_of_leader else arm].colour
-        label = f"{short(arm, 25)} − {short(other, 24)}"
+        colour = looks[names[pair.other if all_of_leader else pair.arm]].colour
+        sides = [
+            standing.reference_label if name == standing.reference else names[name]
+            for name in (pair.arm, pair.other)
+        ]
+        label = " − ".join(short(side, 49 - min(*map(len, sides), 24)) for side in sides)
         marks.append(Mark(label, pair.difference, pair.low, pair.high, colour, pair.verdict != UNCLEAR))
     return marks
 

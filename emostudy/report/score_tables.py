@@ -7,7 +7,7 @@ from emostudy.report.analysis import Analysis, Overall, Standing
 from emostudy.report.answer import verdict
 from emostudy.report.comparisons import Comparison
 from emostudy.report.document import Cell, Row, Table, numbered
-from emostudy.report.results import Result
+from emostudy.report.results import Result, widest_gap
 from emostudy.report.words import METRIC_NAMES, MISSING, capital, listed, number, span
 
 ARM_FIELDS = ["arm", "group", "leaky"]
@@ -71,12 +71,13 @@ def _pair_row(pair: Comparison, group: str, metric: str) -> Row:
 
 def _readable(pair: Comparison, metric: str) -> Row:
     signs = MISSING if pair.wins is None else f"{pair.wins} : {pair.losses}"
-    untested = math.isnan(pair.p)
+    untested, out_of_reach = math.isnan(pair.p), pair.detectable >= widest_gap(metric)
     return {
         "gap": Cell(None, number(pair.difference, metric, True)),
         "interval": Cell(None, span(pair.low, pair.high, metric, True)),
         "corrected": Cell(None, "< 0.001" if pair.p_holm < 0.001 else number(pair.p_holm)),
         "signs": Cell(None, signs),
+        "reach": Cell(None, "none" if out_of_reach else number(pair.detectable)),
         "finding": f"not tested: {pair.note}"
         if untested
         else pair.verdict + f" ({pair.note})" * bool(pair.note),
@@ -84,7 +85,8 @@ def _readable(pair: Comparison, metric: str) -> Row:
 
 
 def differences(analysis: Analysis) -> Table:
-    rows, every = [], []
+    rows: list[Row] = []
+    every: list[Row] = []
     for standing in analysis.standings:
         group, metric = standing.group, standing.group.first.metric
         every += [_pair_row(pair, group.title, metric) for pair in standing.comparisons]
@@ -104,7 +106,7 @@ def differences(analysis: Analysis) -> Table:
         columns["signs"] = "Seeds won : lost"
     columns["corrected"] = "p (Holm)"
     if any(not math.isnan(row["detectable"]) for row in rows):
-        columns["detectable"] = "Detectable"
+        columns["reach"] = "Detectable"
         note += " Detectable is the smallest difference that would have been distinguishable."
     if len(rows) < len(every):
         note += f" Only the leader's pairs are shown; tables/comparisons.csv has all {len(every):,}."
