@@ -47,6 +47,7 @@ class ArmRecord:
     folds: int
     data: DataRecord | None = None
     uses_test_subjects: bool = False  # `subject_center` reads a test subject's unlabelled images
+    on_tune: bool = False  # each trial had a slot of its own, and has an MLflow run
     # Counts to warn of, such as {"no face found": 3}.
     notes: dict[str, int] = field(default_factory=dict)
 

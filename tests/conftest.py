@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.harness import Project
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -29,3 +31,8 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("EMOSTUDY_TEST_DATA does not name the folder of real faces")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")

@@ -1,0 +1,3 @@
+from emostudy.cli.main import main
+
+main()

@@ -1,0 +1,91 @@
+"""Commands that show what there is: data, shipped studies, components and the schema."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emostudy.errors import InputError
+
+Pattern = Annotated[
+    str | None, Option(metavar="REGEX", help="Its first group is searched in each relative path.")
+]
+
+
+def data(
+    path: Annotated[str, Argument(metavar="PATH", help="A folder, a table, demo or demo_video.")],
+    subject: Pattern = None,
+    label: Pattern = None,
+    all_faces: Annotated[
+        bool, Option("--all-faces", help="Detect and track every face, as `faces: all`.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show what is read from a data set."""
+    from pydantic import ValidationError
+
+    from emostudy.data.load import load
+    from emostudy.data.spec import DataSpec
+    from emostudy.data.summary import summarize
+
+    try:
+        spec = DataSpec(path=path, subject=subject, label=label, faces="all" if all_faces else None)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from error
+    summary = summarize(load(spec))
+    if as_json:
+        print(json.dumps(summary, indent=1))
+        return
+    for name, value in summary.items():
+        title = name.replace("_", " ")
+        if isinstance(value, list):
+            print(
+                f"{title}: {len(value):,}",
+                *(f"  {each['path']}: {each['reason']}" for each in value),
+                sep="\n",
+            )
+        elif isinstance(value, dict) and value:
+            print(f"{title}: {', '.join(f'{key} ({count:,})' for key, count in value.items())}")
+        elif value not in (None, {}):
+            print(f"{title}: {value:,}" if type(value) is int else f"{title}: {value}")
+
+
+def init() -> None:
+    """Copy the shipped studies into ./studies. Existing files are kept."""
+    package = Path(__file__).parent.parent
+    shipped = package / "studies" if (package / "studies").is_dir() else package.parent / "studies"
+    try:
+        Path("studies").mkdir(exist_ok=True)
+        for source in sorted(shipped.glob("*.yaml")):
+            target = Path("studies", source.name)
+            print(f"kept     {target}" if target.exists() else f"created  {shutil.copyfile(source, target)}")
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}.") from error
+    print("\nNext: emostudy run studies/woa_vs_ga.yaml")
+
+
+def list_components() -> None:
+    """List the components and their parameters."""
+    from emostudy import components
+    from emostudy.cli.terminal import print_table
+    from emostudy.study.signatures import signature_of
+
+    for kind, names in components.REGISTRY.items():
+        rows = []
+        for name in names:
+            component = components.load(name)
+            parameters = signature_of(component).parameters.values()
+            listed = ", ".join(f"{each.name}: {json.dumps(each.default)}" for each in parameters)
+            rows.append((name, "\n".join(filter(None, [component.__doc__.splitlines()[0], listed]))))
+        print_table([kind, "what it is; parameters with their defaults"], rows)
+        print()
+
+
+def schema() -> None:
+    """Print the JSON Schema of a study file, for editors."""
+    from emostudy.study.json_schema import study_schema
+
+    print(json.dumps(study_schema(), indent=1))

@@ -1,0 +1,59 @@
+"""Runs a study: plans it, computes what the store lacks, and publishes the result."""
+
+from pathlib import Path
+
+from emostudy.engine.cluster import connect
+from emostudy.engine.folder import RunId, StoredPlan, StudyFolder
+from emostudy.engine.ledger import Ledger
+from emostudy.engine.progress import Progress
+from emostudy.engine.tables import publish
+from emostudy.engine.tracking.handle import mirroring
+from emostudy.problems.plan import Plan
+from emostudy.report.summary import Summary
+from emostudy.study.load import Study
+
+
+def run_study(
+    study: Study,
+    out: Path,
+    progress: Progress,
+    workers: int | None = None,
+    address: str | None = None,
+    tracking_uri: str | None = None,
+    fresh: bool = False,
+) -> Summary:
+    folder = StudyFolder(out)
+    folder.check_claimable()
+    progress.stage("Reading the study")
+    plan = Plan(study)
+    ids = [RunId(run.arm, run.seed, run.fold, run.key) for run in plan.runs]
+    stored = StoredPlan(plan.manifest, ids, str(study.code.folder))
+    with folder.claimed(), folder.journal(writing=True) as journal:
+        folder.write_plan(stored, study.to_yaml())
+        ledger = Ledger(journal, plan.runs, progress, fresh)
+        to_do = f"{len(ledger.pending):,} to compute" if ledger.pending else "all stored"
+        progress.say(f"{study.name}: {len(study.arms):,} arms, {len(plan.runs):,} runs, {to_do}")
+        with mirroring(folder, tracking_uri, progress):
+            if ledger.pending:
+                _compute(plan, ledger, workers, address)
+                journal.sync()
+            progress.stage("Writing the report")
+            return publish(folder, stored, journal)
+
+
+def _compute(plan: Plan, ledger: Ledger, workers: int | None, address: str | None) -> None:
+    ledger.progress.stage("Joining the cluster" if address else "Starting Ray")
+    with connect(plan.study.code, ledger.pending, workers, address) as cluster:
+        if any(run.recipe.inputs for run in ledger.pending):
+            ledger.progress.stage("Extracting features")
+        for name, value in plan.inputs(ledger.pending, cluster.fanout):
+            cluster.inputs[name] = cluster.ray.put(value)
+        ledger.progress.stage("Running trials")
+        if quick := [run for run in ledger.pending if not run.settings.on_tune]:
+            from emostudy.engine.run_tasks import perform_as_tasks
+
+            perform_as_tasks(cluster, ledger, quick)
+        if slow := [run for run in ledger.pending if run.settings.on_tune]:
+            from emostudy.engine.tune_trials import perform_on_tune
+
+            perform_on_tune(cluster, ledger, slow)

@@ -1,0 +1,63 @@
+"""The driver's account of a study in progress: everything that arrives is stored, counted and judged here."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from emostudy.engine.journal import Journal
+from emostudy.engine.progress import Progress
+from emostudy.engine.records import Record, run_row
+from emostudy.problems.problem import Run
+
+# An arm whose first runs all fail has a mistake in it, so its other runs are not started.
+FAILURES_TO_GIVE_UP = 3
+
+
+class Ledger:
+    def __init__(self, journal: Journal, runs: list[Run], progress: Progress, fresh: bool) -> None:
+        self.journal = journal
+        self.progress = progress
+        # Arms that differ only in name share their runs.
+        distinct = list({run.key: run for run in runs}.values())
+        for run in distinct:
+            entry = journal.entry(run.key)
+            if entry.failed or (fresh and (entry.run or entry.trials)):
+                journal.append(run.key, [Record.of("forget", None)])
+        self.pending = [run for run in distinct if not journal.entry(run.key).run]
+        self._working_arms = {run.arm for run in distinct if journal.entry(run.key).run}
+        self._failures: Counter[str] = Counter()
+        self._errors: dict[str, str] = {}
+        progress.begin(
+            runs=len(distinct),
+            runs_done=len(distinct) - len(self.pending),
+            trials=sum(run.trials_planned for run in distinct),
+            trials_done=sum(map(self._counted, distinct)),
+        )
+
+    def _counted(self, run: Run) -> int:
+        entry = self.journal.entry(run.key)
+        return run.trials_planned if entry.run else min(entry.trial_count, run.trials_planned)
+
+    def store(self, run: Run, records: list[Record]) -> bool:
+        """Returns whether the run has ended."""
+        before = self._counted(run)
+        self.journal.append(run.key, records)
+        entry = self.journal.entry(run.key)
+        if entry.failed:
+            self._failures[run.arm] += 1
+            self._errors.setdefault(run.arm, self.journal.run(run.key)["error"])
+        elif entry.run:
+            self._working_arms.add(run.arm)
+        self.progress.advance(
+            trials=self._counted(run) - before, runs=int(entry.run is not None), failed=entry.failed
+        )
+        return entry.run is not None
+
+    def fail(self, run: Run, error: str) -> None:
+        self.store(run, [Record.of("run", run_row(error))])
+
+    def worth_starting(self, runs: Iterable[Run]) -> Iterator[Run]:
+        for run in runs:
+            if self._failures[run.arm] >= FAILURES_TO_GIVE_UP and run.arm not in self._working_arms:
+                self.fail(run, f"not started, since the arm's first runs all failed: {self._errors[run.arm]}")
+            else:
+                yield run

@@ -1,0 +1,191 @@
+"""The Tune path: the driver runs each search, and every trial and final fit gets a slot of its own."""
+
+import logging
+import os
+import pickle
+import tempfile
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray import tune
+
+from emostudy.engine import worker
+from emostudy.engine.cluster import Cluster
+from emostudy.engine.ledger import Ledger
+from emostudy.engine.loop import RunLoop
+from emostudy.problems.problem import Problem, Run, Trial, failure
+
+# A trial whose process dies this often is at fault; before that, the machine may be.
+MOST_CRASHES = 3
+ENVIRONMENT = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+}
+
+
+@dataclass(repr=False)
+class Job:
+    """A trial, or without `key` the final fit."""
+
+    run: int
+    trial: Trial
+    key: str | None
+    cutoffs: dict[str, float] | None = None
+    score: float | None = None
+    crashes: int = 0
+
+
+def _open(run: Run, inputs: dict[str, Any]) -> Problem:
+    names = run.recipe.inputs
+    return run.recipe.open(dict(zip(names, ray.get([inputs[name] for name in names]), strict=True)), run.seed)
+
+
+class Slot(tune.Trainable):
+    def setup(self, config: dict[str, Any], shared: list[Any]) -> None:
+        self._code, self._runs, self._inputs = shared
+        self._code = ray.get(self._code)
+        self.reset_config(config)
+
+    def reset_config(self, config: dict[str, Any]) -> bool:
+        self._job: Job = config["job"]
+        return True
+
+    def step(self) -> dict[str, Any]:
+        job, run, started = self._job, self._runs[self._job.run], time.perf_counter()
+        try:
+            worker.enter(self._code, run.settings.cpus)
+            with worker.guarded_if(False, _open(run, self._inputs), run) as problem:
+                result: Any = (
+                    next(problem.score([job.trial], job.cutoffs))
+                    if job.key
+                    else problem.finish(job.trial, job.score)
+                )
+        except (Exception, SystemExit) as error:
+            result = worker.reason(error)
+        return {"done": True, "answer": pickle.dumps((result, time.perf_counter() - started))}
+
+
+class StudySearcher(tune.search.Searcher):
+    """Feeds Tune from many runs at once, whatever their optimizers."""
+
+    def __init__(self, cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
+        super().__init__()
+        self._cluster, self._ledger, self._runs = cluster, ledger, runs
+        self._numbers = {run.key: number for number, run in enumerate(runs)}
+        self._unstarted = ledger.worth_starting(runs)
+        self._loops: dict[int, RunLoop] = {}
+        self._seconds = [0.0] * len(runs)
+        self._ready: deque[Job] = deque()
+        self._running: dict[str, Job] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune would save the searcher, but the study's store is the only state.
+
+    def save(self, checkpoint_path: str) -> None:
+        """As above."""
+
+    def set_max_concurrency(self, max_concurrent: int) -> bool:
+        return True  # `suggest` follows the cluster as it grows and shrinks.
+
+    def _slots(self) -> int:
+        settings = self._runs[0].settings
+        slots, gpus = self._cluster.cores() // settings.cpus, self._cluster.gpus_for(settings)
+        return max(1, min(slots, int(self._cluster.total("GPU") / gpus + 1e-6)) if gpus else slots)
+
+    def suggest(self, trial_id: str) -> Any:
+        self._ledger.progress.advance()
+        if self._running and len(self._running) >= self._slots():
+            return None
+        while not self._ready and (run := next(self._unstarted, None)):
+            self._start(run)
+        if not self._ready:
+            return None if self._running else self.FINISHED
+        self._running[trial_id] = self._ready.popleft()
+        return {"job": self._running[trial_id]}
+
+    def _start(self, run: Run) -> None:
+        stored = self._ledger.journal.trials(run.key)
+        try:
+            self._loops[self._numbers[run.key]] = RunLoop(
+                _open(run, self._cluster.inputs), run.settings, stored
+            )
+        except Exception as error:
+            self._ledger.fail(run, worker.reason(error))
+        else:
+            self._queue_next(self._numbers[run.key])
+
+    def _queue_next(self, number: int) -> None:
+        loop = self._loops[number]
+        try:
+            jobs = [Job(number, trial, key, loop.cutoffs) for key, trial in loop.ask().items()]
+            if not jobs:
+                best, score = loop.best()
+                jobs = [Job(number, best, None, score=score)]
+        except Exception as error:
+            self._end(number, worker.reason(error))
+        else:
+            self._ready += jobs
+            self._ledger.store(self._runs[number], loop.drain())
+
+    def _end(self, number: int, result: Any) -> None:
+        self._ledger.store(self._runs[number], self._loops.pop(number).end(result, self._seconds[number]))
+
+    def on_trial_complete(
+        self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
+    ) -> None:
+        if (job := self._running.pop(trial_id, None)) is None:
+            return
+        if result and "answer" in result and not error:
+            answer, seconds = pickle.loads(result["answer"])
+            self._seconds[job.run] += seconds
+        elif (crashes := job.crashes + 1) < MOST_CRASHES:
+            job.crashes = crashes
+            self._ready.appendleft(job)
+            return
+        else:
+            answer = "the process crashed, or ran out of memory"
+        if job.key is None:
+            self._end(job.run, answer)
+            return
+        loop = self._loops[job.run]
+        loop.tell(job.key, failure(answer) if isinstance(answer, str) else answer)
+        self._ledger.store(self._runs[job.run], loop.drain())
+        if not loop.waiting:
+            self._queue_next(job.run)
+
+
+def perform_on_tune(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
+    alike: dict[tuple[int, float, bool], list[Run]] = {}
+    for run in runs:
+        # A guarded trial forks, which a process that has used CUDA cannot: those get actors of their own.
+        alike.setdefault(
+            (run.settings.cpus, cluster.gpus_for(run.settings), bool(run.settings.timeout)), []
+        ).append(run)
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    for (cpus, gpus, _), group in alike.items():
+        slot = tune.with_parameters(Slot, shared=[cluster.code, group, cluster.inputs])
+        environment = {**ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(cluster.cores())}
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+            patch.dict(os.environ, environment),
+        ):
+            tune.run(
+                slot,
+                name="trials",
+                search_alg=StudySearcher(cluster, ledger, group),
+                num_samples=-1,
+                resources_per_trial={"cpu": cpus, "gpu": gpus},
+                reuse_actors=True,
+                storage_path=scratch,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+                raise_on_failed_trial=False,
+                verbose=0,
+            )

@@ -1,0 +1,183 @@
+"""Label-free work: each chain once per image, fanned out, and cached on disk by content."""
+
+import json
+import math
+import sys
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from emostudy.data.dataset import Dataset, Images
+from emostudy.files import cache_folder, replacing
+from emostudy.problems.chains import Chain, ImageWork, crop_of
+from emostudy.problems.problem import Fanout, explain
+
+LARGEST_CHUNK = 256
+SMALLEST_CHUNK = 16
+CHUNKS_WANTED = 8
+
+
+class FeatureError(ValueError):
+    """A chain cannot be computed. The trials that use it fail; the others go on."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """One chain's output for every sample."""
+
+    values: Any  # an array with a row per sample; for the empty chain, the Images
+    notes: dict[str, int] = field(default_factory=dict)
+    error: str | None = None
+
+    def checked(self) -> Any:
+        if self.error:
+            raise FeatureError(self.error)
+        return self.values
+
+
+def _stack(rows: list[np.ndarray], join: Callable[..., np.ndarray], notes: Counter[str]) -> Features:
+    try:
+        return Features(join(rows), dict(notes))
+    except ValueError:
+        return Features(
+            None, error="the images differ in size. Put `face` or `resize` first in the pipeline."
+        )
+
+
+def compute(images: Iterable[np.ndarray], chains: Sequence[Chain]) -> list[Features]:
+    rows: list[list[np.ndarray]] = [[] for _ in chains]
+    notes: list[Counter[str]] = [Counter() for _ in chains]
+    errors: dict[int, str] = {}
+    functions: dict[str, Any] = {}
+    for image in images:
+        work = ImageWork(image, functions)
+        for at, chain in enumerate(chains):
+            if at not in errors:
+                try:
+                    output, noted = work.output(chain)
+                    rows[at].append(output)
+                    notes[at].update(set(noted))
+                except Exception as error:
+                    errors[at] = explain(error)
+    return [
+        Features(None, error=errors[at]) if at in errors else _stack(_alike(rows[at]), np.stack, notes[at])
+        for at in range(len(chains))
+    ]
+
+
+def _alike(arrays: list[np.ndarray], leading: int = 0) -> list[np.ndarray]:
+    """Grey images among colour ones get three equal bands."""
+    if len({each.ndim for each in arrays}) == 1 or any(each.dtype != np.uint8 for each in arrays):
+        return arrays
+    return [each[..., None].repeat(3, -1) if each.ndim == 2 + leading else each for each in arrays]
+
+
+def _join(start: Features, parts: Sequence[Features]) -> Features:
+    if error := next((part.error for part in parts if part.error), None):
+        return Features(None, error=error)
+    notes = sum((Counter(part.notes) for part in parts), Counter(start.notes))
+    return _stack(_alike([part.values for part in parts], leading=1), np.concatenate, notes)
+
+
+def extend(start: Features, chains: Sequence[Chain], fanout: Fanout) -> list[Features]:
+    """Runs further chains on the images that `start` holds."""
+    if start.error:
+        return [start] * len(chains)
+    images = start.values
+    size = min(LARGEST_CHUNK, max(SMALLEST_CHUNK, math.ceil(len(images) / CHUNKS_WANTED)))
+    spans = [(first, first + size) for first in range(0, len(images), size)]
+    chunks = (images.chunk(*span) if isinstance(images, Images) else images[slice(*span)] for span in spans)
+    results = fanout(compute, ((chunk, chains) for chunk in chunks))
+    return [_join(start, parts) for parts in zip(*results, strict=True)]
+
+
+def in_this_process(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Any:
+    return (function(*arguments) for arguments in calls)
+
+
+def prepare(
+    dataset: Dataset, chains: Iterable[Chain], key_of: Callable[[Chain], str], fanout: Fanout
+) -> dict[Chain, Features]:
+    """The chains' features. Crops are cached too, so that a new feature detects no face again."""
+    ready = {(): Features(dataset.features if dataset.images is None else dataset.images)}
+
+    def obtain(wanted: list[Chain]) -> None:
+        by_start: dict[Chain, list[Chain]] = {}
+        for chain in wanted:
+            if chain not in ready and (cached := _read(_path(key_of(chain)))):
+                ready[chain] = cached
+            if chain not in ready:
+                by_start.setdefault(crop_of(chain[:-1]), []).append(chain)
+        if by_start:
+            obtain(list(by_start))
+        for start, missing in by_start.items():
+            if missing := [chain for chain in missing if chain not in ready]:
+                results = extend(ready[start], [chain[len(start) :] for chain in missing], fanout)
+                for chain, features in zip(missing, results, strict=True):
+                    ready[chain] = _cached(_path(key_of(chain)), features)
+
+    obtain(chains := list(dict.fromkeys(chains)))
+    return {chain: ready[chain] for chain in chains}
+
+
+def stand_ins(dataset: Dataset, chains: list[Chain]) -> tuple[list[Features], float]:
+    """Features of the data's size, drawn from those of a few images; and the seconds that all would take."""
+    if dataset.images is None:
+        return [Features(dataset.features) for _ in chains], 0.0
+    rng = np.random.default_rng(0)
+    compute([dataset.images[0]], chains)  # The first image also pays for loading libraries.
+    started = time.perf_counter()
+    rows = rng.permutation(len(dataset))[:LARGEST_CHUNK].tolist()
+    parts = []
+    for row in rows:
+        parts.append(compute([dataset.images[row]], chains))
+        if len(parts) >= 4 and time.perf_counter() - started > 1:
+            break
+    seconds = (time.perf_counter() - started) / len(parts) * len(dataset)
+    drawn = rng.integers(len(parts), size=len(dataset))
+    found = [_join(Features(None), column) for column in zip(*parts, strict=True)]
+    return [
+        Features(dataset.images) if not chain else each if each.error else Features(each.values[drawn])
+        for chain, each in zip(chains, found, strict=True)
+    ], seconds
+
+
+def _path(key: str) -> Path:
+    return cache_folder("features") / f"{key}.arrow"
+
+
+def _cached(path: Path, features: Features) -> Features:
+    if features.error:
+        return features
+    values = features.values
+    about = {"shape": values.shape, "notes": features.notes, "crc": zlib.crc32(values)}
+    column = pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), values.size, [None, pa.py_buffer(values)]
+    )
+    batch = pa.RecordBatch.from_arrays([column], ["values"], metadata={"about": json.dumps(about)})
+    try:
+        with replacing(path) as scratch, pa.ipc.new_file(str(scratch), batch.schema) as file:
+            file.write_batch(batch)
+    except OSError as error:
+        print(f"Features are not cached: {error}", file=sys.stderr)
+    return _read(path) or features
+
+
+def _read(path: Path) -> Features | None:
+    """None where the file is missing or damaged."""
+    try:
+        file = pa.ipc.open_file(pa.memory_map(str(path)))
+        about = json.loads(file.schema.metadata[b"about"])
+        column = file.get_batch(0).column(0)
+        dtype = np.uint8 if column.type == pa.uint8() else np.float32
+        values = np.frombuffer(column.buffers()[1], dtype, len(column)).reshape(about["shape"])
+        return Features(values, about["notes"]) if zlib.crc32(values) == about["crc"] else None
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+        return None

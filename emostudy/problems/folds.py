@@ -1,0 +1,133 @@
+"""Takes a training part and its held-out part through the steps before the classifier, reusing work."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from emostudy.digests import digest, seed_from
+from emostudy.models.population import Fold
+from emostudy.problems import fitting
+from emostudy.problems.chains import Chain, Pipeline, as_link
+from emostudy.problems.features import Features, extend, in_this_process
+from emostudy.problems.fitting import Rows
+from emostudy.problems.samples import Samples
+from emostudy.study.template import Step
+
+MEMORY_BYTES = 1 << 30
+MEMORY_ENTRIES = 256
+# Even past the limit: a trial cycles through its inner folds, and would otherwise never hit.
+FEWEST_ENTRIES = 3
+
+
+@dataclass(frozen=True)
+class Part:
+    """Row numbers to fit on, and row numbers to score."""
+
+    train: np.ndarray
+    held_out: np.ndarray
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.train, self.held_out)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    train: Rows
+    labels: np.ndarray
+    held_out: Rows
+
+    @cached_property
+    def fold(self) -> Fold:
+        return Fold(self.train.values, np.tile(self.labels, self.train.views), self.held_out.values)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return np.unique(self.labels)
+
+    def after(self, step: Step, seed: int) -> "Prepared":
+        # Trials share these arrays, and a user's step may write to its input.
+        for rows in (self.train, self.held_out):
+            rows.values.setflags(write=False)
+        estimator = fitting.fit(fitting.build(step, seed), self.train, self.labels)
+        return Prepared(
+            fitting.transform(estimator, self.train), self.labels, fitting.transform(estimator, self.held_out)
+        )
+
+
+Kept = TypeVar("Kept", Prepared, Features)
+# One per worker process, for all its runs.
+_memory: OrderedDict[Any, Any] = OrderedDict()
+
+
+def _size(kept: Prepared | Features) -> int:
+    if isinstance(kept, Features):
+        return getattr(kept.values, "nbytes", 0)
+    return sum(
+        array.nbytes for array in (kept.train.values, kept.held_out.values, *kept.fold.shared.values())
+    )
+
+
+def _remember(key: Any, compute: Callable[[], Kept]) -> Kept:
+    if key in _memory:
+        _memory.move_to_end(key)
+        return _memory[key]
+    kept = _memory[key] = compute()
+    total = sum(map(_size, _memory.values()))
+    while len(_memory) > FEWEST_ENTRIES and (total > MEMORY_BYTES or len(_memory) > MEMORY_ENTRIES):
+        total -= _size(_memory.popitem(last=False)[1])
+    return kept
+
+
+@dataclass(frozen=True)
+class Preparer:
+    samples: Samples
+    ready: dict[Chain, Features]
+    # Stands for the data and the code, so that remembered work is never served to another study.
+    context: str
+    run_seed: int
+
+    def features(self, chain: Chain) -> Features:
+        """A chain that was not prepared, because its parameters are searched, is computed here."""
+        if chain in self.ready:
+            return self.ready[chain]
+        start = max((each for each in self.ready if chain[: len(each)] == each), key=len)
+        return _remember((self.context, chain), lambda: self._extended(start, chain[len(start) :]))
+
+    def _extended(self, start: Chain, rest: Chain) -> Features:
+        return extend(self.ready[start], [rest], in_this_process)[0]
+
+    def _output(self, chain: Chain) -> np.ndarray:
+        values = self.features(chain).checked()
+        if isinstance(values, np.ndarray):
+            return values
+        return _remember((self.context, chain), lambda: self._extended((), ())).checked()
+
+    def rows(self, pipeline: Pipeline, rows: np.ndarray) -> Rows:
+        return fitting.gather(pipeline, lambda chain: self._output(chain)[rows], self.samples.ids_of(rows))
+
+    def seed_of(self, step: Step) -> int:
+        return seed_from(self.run_seed, step.name)
+
+    def prepared(self, pipeline: Pipeline, part: Part, steps: Sequence[Step]) -> Prepared:
+        """The part after `steps`. What comes before a searched step is kept for the next trial."""
+
+        def compute() -> Prepared:
+            shared = next((at for at in range(len(steps) - 1, -1, -1) if steps[at].searched), None)
+            if shared is None:
+                labels = self.samples.labels[part.train]
+                result = Prepared(self.rows(pipeline, part.train), labels, self.rows(pipeline, part.held_out))
+            else:
+                result = self.prepared(pipeline, part, steps[:shared])
+            for step in steps[shared:]:
+                result = result.after(step, self.seed_of(step))
+            return result
+
+        if any("vector" in step.params for step in steps) or pipeline.classifier.trains_by_epochs:
+            return compute()
+        links = tuple((as_link(step), fitting.is_random(step) and self.run_seed) for step in steps)
+        return _remember((self.context, part.key, pipeline.views, links), compute)

@@ -1,0 +1,57 @@
+"""A user's function as a problem."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from emostudy import components
+from emostudy.digests import seed_from
+from emostudy.problems.problem import Final, Outcome, Trial, failure
+from emostudy.search.space import Dimension, Space
+from emostudy.study.template import fill
+
+
+@dataclass(frozen=True)
+class FunctionRecipe:
+    function: str
+    template: dict[str, Any]
+    dimensions: list[Dimension]
+    inputs: tuple[str, ...] = ()
+
+    def open(self, inputs: Mapping[str, Any], seed: int) -> "FunctionProblem":
+        return FunctionProblem(self, seed)
+
+
+class FunctionProblem:
+    def __init__(self, recipe: FunctionRecipe, seed: int) -> None:
+        self.function = components.load(recipe.function)
+        self.template = recipe.template
+        self.space = Space(recipe.dimensions)
+        self.seed = seed_from(seed)
+
+    def _value(self, trial: Trial) -> float:
+        value = self.function(fill(self.template, trial.params), trial.seed)
+        if not hasattr(value, "__float__"):
+            raise TypeError(f"the objective must return one number, not {value!r}")
+        if not math.isfinite(value := float(value)):
+            raise ValueError(f"the objective returned {value}")
+        return value
+
+    def score(self, trials: Sequence[Trial], cutoffs: Mapping[str, float] | None) -> Iterator[Outcome]:
+        for trial in trials:
+            started = time.perf_counter()
+            try:
+                outcome = Outcome(self._value(trial))
+            except (Exception, SystemExit) as error:
+                outcome = failure(error)
+            outcome.seconds = time.perf_counter() - started
+            yield outcome
+
+    def finish(self, best: Trial, score: float | None) -> Final:
+        value = self._value(best) if score is None else score
+        return Final(value, validation_score=value)
+
+    def rehearse(self, trial: Trial) -> None:
+        """A function needs no warming up."""

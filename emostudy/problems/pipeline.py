@@ -1,0 +1,240 @@
+"""A pipeline on data as a problem: trials are scored on inner folds, the best one on the test part."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from emostudy import components, metrics
+from emostudy.digests import seed_from
+from emostudy.models.population import Member
+from emostudy.problems import fitting
+from emostudy.problems.chains import Chain, Pipeline
+from emostudy.problems.folds import Part, Prepared, Preparer
+from emostudy.problems.problem import Curves, Final, Outcome, Trial, failure
+from emostudy.problems.vectors import vector_dimensions
+from emostudy.search.space import Dimension, Space
+from emostudy.study.template import fill
+
+REHEARSED_SAMPLES = 256
+
+
+@dataclass(frozen=True)
+class TestFold:
+    whole: Part
+    inner: list[Part]
+    # Of the training samples alone. With the seed, it starts the run's random stream.
+    training_digest: str
+
+
+@dataclass(frozen=True)
+class PipelineRecipe:
+    """One arm on one test fold."""
+
+    template: Any
+    dimensions: list[Dimension]
+    metric: str
+    fold: TestFold
+    # The names of the inputs.
+    samples: str
+    chains: dict[Chain, str]
+    context: str
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.samples, *self.chains.values()]
+
+    def open(self, inputs: Mapping[str, Any], seed: int) -> "PipelineProblem":
+        ready = {chain: inputs[name] for chain, name in self.chains.items()}
+        run_seed = seed_from(seed, self.fold.training_digest)
+        return PipelineProblem(self, Preparer(inputs[self.samples], ready, self.context, run_seed))
+
+
+@dataclass
+class _Candidate:
+    """A trial on its way through the inner folds."""
+
+    pipeline: Pipeline
+    seed: int
+    scores: list[float] = field(default_factory=list)
+    steps: dict[str, float] = field(default_factory=dict)
+    curves: Curves = field(default_factory=dict)
+    stopped: Outcome | None = None
+
+    @property
+    def fits_in_populations(self) -> bool:
+        return hasattr(components.load(self.pipeline.classifier.name), "score_population")
+
+
+class PipelineProblem:
+    def __init__(self, recipe: PipelineRecipe, preparer: Preparer) -> None:
+        self.recipe = recipe
+        self.preparer = preparer
+        self.samples = preparer.samples
+        self.seed = preparer.run_seed
+        self.maximize = metrics.MAXIMIZE[recipe.metric]
+        parts = [recipe.fold.whole, *recipe.fold.inner]
+        self.space = Space(
+            [*recipe.dimensions, *vector_dimensions(recipe.template, recipe.dimensions, preparer, parts)]
+        )
+
+    def pipeline(self, trial: Trial) -> Pipeline:
+        return Pipeline.of(fill(self.recipe.template, trial.params))
+
+    def score(self, trials: Sequence[Trial], cutoffs: Mapping[str, float] | None) -> Iterator[Outcome]:
+        candidates = [_Candidate(self.pipeline(trial), trial.seed) for trial in trials]
+        together = all(each.fits_in_populations for each in candidates)
+        for batch in [candidates] if together else [[each] for each in candidates]:
+            started = time.perf_counter()
+            inner = list(enumerate(self.recipe.fold.inner))
+            for parts in [inner] if cutoffs is None else [[each] for each in inner]:
+                self._advance([each for each in batch if not each.stopped], parts, cutoffs)
+            seconds = (time.perf_counter() - started) / len(batch)
+            for each in batch:
+                outcome = each.stopped or Outcome(sum(each.scores) / len(each.scores))
+                outcome.steps = each.steps if cutoffs is not None else None
+                outcome.curves, outcome.seconds = each.curves or None, seconds
+                yield outcome
+
+    def _advance(
+        self, candidates: list[_Candidate], parts: list[tuple[int, Part]], cutoffs: Mapping[str, float] | None
+    ) -> None:
+        """Scores the candidates on some inner folds. One that raises is found by scoring each alone."""
+        try:
+            found = self._probabilities(candidates, parts, cutoffs)
+        except (Exception, SystemExit) as error:
+            if len(candidates) == 1:
+                candidates[0].stopped = failure(error)
+                return
+            for each in candidates:
+                self._advance([each], parts, cutoffs)
+            return
+        for each in candidates:
+            for (_, part), probabilities in zip(parts, found[id(each)], strict=True):
+                each.scores.append(self._penalised(self._metric(part.held_out, probabilities), each.pipeline))
+            so_far = each.steps[step := f"fold {parts[-1][0]}"] = sum(each.scores) / len(each.scores)
+            unfinished = len(each.scores) < len(self.recipe.fold.inner)
+            if not math.isfinite(so_far):
+                each.stopped = failure("the classifier's probabilities are not finite")
+            elif each.stopped:
+                each.stopped.score = so_far
+                del each.steps[step]
+            elif unfinished and cutoffs and step in cutoffs and self._worse(so_far, cutoffs[step]):
+                each.stopped = Outcome(so_far, "pruned")
+
+    def _worse(self, score: float, other: float) -> bool:
+        return score < other if self.maximize else score > other
+
+    def _probabilities(
+        self, candidates: list[_Candidate], parts: list[tuple[int, Part]], cutoffs: Mapping[str, float] | None
+    ) -> dict[int, list[np.ndarray]]:
+        found: dict[int, list[np.ndarray]] = {id(each): [] for each in candidates}
+        by_classifier = sorted(candidates, key=lambda each: each.pipeline.classifier.name)
+        for name, group in groupby(by_classifier, key=lambda each: each.pipeline.classifier.name):
+            fits = [(each, number, part) for each in group for number, part in parts]
+            if fits[0][0].fits_in_populations:
+                members, prepared = zip(*(self._member(each, part) for each, _, part in fits), strict=True)
+                scored = zip(components.load(name).score_population(members), prepared, strict=True)
+                classes = len(self.samples.classes)
+                results = [fitting.spread(raw, at.present, classes, at.train.views) for raw, at in scored]
+            else:
+                results = [
+                    self._fit_alone(each, part, f"fold {number}", cutoffs) for each, number, part in fits
+                ]
+            for (each, _, _), probabilities in zip(fits, results, strict=True):
+                found[id(each)].append(probabilities)
+        return found
+
+    def _member(self, candidate: _Candidate, part: Part) -> tuple[Member, Prepared]:
+        """A last `weight` and `select` are left to the classifier, which applies a generation's at once."""
+        steps, last = list(candidate.pipeline.fitted), {}
+        for name in ("select", "weight"):
+            if steps and steps[-1].name == name:
+                last[name] = fitting.build(steps.pop(), 0)
+        prepared = self.preparer.prepared(candidate.pipeline, part, steps)
+        width = prepared.train.values.shape[1]
+        member = Member(fitting.build(candidate.pipeline.classifier, candidate.seed), prepared.fold)
+        member.weights = last["weight"].factors(width) if "weight" in last else None
+        member.mask = last["select"].mask(width) if "select" in last else None
+        if member.mask is not None and not member.mask.any():
+            raise ValueError("no feature was kept")
+        return member, prepared
+
+    def _fit_alone(
+        self, candidate: _Candidate, part: Part, title: str, cutoffs: Mapping[str, float] | None
+    ) -> np.ndarray:
+        def on_epoch(measured: dict[str, float]) -> bool:
+            for name, value in measured.items():
+                candidate.curves.setdefault(f"{title}/{name}", []).append(value)
+            # The best so far, since the network of the best epoch is the one that is kept.
+            history = candidate.curves[f"{title}/{'score' if 'score' in measured else 'loss'}"]
+            best = max(history) if "score" in measured else -min(history)
+            candidate.steps[step := f"{title} epoch {len(history)}"] = value = (
+                best if self.maximize else -best
+            )
+            if cutoffs and step in cutoffs and self._worse(value, cutoffs[step]):
+                candidate.stopped = Outcome(math.nan, "pruned")
+            return candidate.stopped is not None
+
+        pipeline = candidate.pipeline
+        prepared = self.preparer.prepared(pipeline, part, pipeline.fitted)
+        prepared.train.values.setflags(write=False)
+        model = fitting.build(pipeline.classifier, candidate.seed)
+        fitting.fit(model, prepared.train, prepared.labels, on_epoch=on_epoch)
+        return fitting.class_probabilities(
+            model, prepared.held_out, prepared.present, len(self.samples.classes)
+        )
+
+    def _metric(self, rows: np.ndarray, probabilities: np.ndarray) -> float:
+        rows, probabilities = self.samples.by_unit(rows, probabilities)
+        return metrics.score(self.recipe.metric, self.samples.labels[rows], probabilities)
+
+    def _penalised(self, score: float, pipeline: Pipeline) -> float:
+        for step in pipeline.fitted:
+            if step.name == "select" and "vector" in step.params:
+                penalty, kept = fitting.build(step, 0).penalty, float(step.params["vector"].mean())
+                score = (1 - penalty) * score + penalty * (1 - kept if self.maximize else kept)
+        return score
+
+    def finish(self, best: Trial, score: float | None) -> Final:
+        candidate, part = _Candidate(self.pipeline(best), best.seed), self.recipe.fold.whole
+        probabilities = self._fit_alone(candidate, part, "refit", None)
+        if not math.isfinite(test_score := self._metric(part.held_out, probabilities)):
+            raise ValueError("the refitted classifier's probabilities are not finite")
+        final = Final(test_score)
+        final.predictions = self.samples.prediction_columns(
+            *self.samples.by_unit(part.held_out, probabilities)
+        )
+        final.curves = candidate.curves or None
+        for chain in candidate.pipeline.chains:
+            for note, count in self.preparer.features(chain).notes.items():
+                final.notes[note] = max(count, final.notes.get(note, 0))
+        for at, step in enumerate(steps := candidate.pipeline.fitted):
+            if step.name == "select":
+                width = self.preparer.prepared(candidate.pipeline, part, steps[:at]).train.values.shape[1]
+                kept = int(fitting.build(step, 0).mask(width).sum())
+                final.details = {"features_kept": kept, "features_total": width}
+        return final
+
+    def rehearse(self, trial: Trial) -> tuple[float, float] | None:
+        pipeline, fold = self.pipeline(trial), self.recipe.fold
+        if not pipeline.classifier.trains_by_epochs:
+            # Loads the libraries and fits the shared steps, which a worker does once for many runs.
+            list(self.score([trial], None)) if fold.inner else self.finish(trial, None)
+            return None
+        # The second epoch on a few hundred samples, scaled up.
+        few = fold.whole.train[:: max(1, len(fold.whole.train) // REHEARSED_SAMPLES)]
+        model, times = fitting.build(pipeline.classifier, trial.seed), []
+
+        def on_epoch(measured: dict[str, float]) -> bool:
+            times.append(time.perf_counter())
+            return len(times) > 2
+
+        times.append(time.perf_counter())
+        fitting.fit(model, self.preparer.rows(pipeline, few), self.samples.labels[few], on_epoch=on_epoch)
+        per_sample = (times[-1] - times[-2]) * model.epochs / len(few)
+        return per_sample * sum(len(part.train) for part in fold.inner), per_sample * len(fold.whole.train)

@@ -1,0 +1,235 @@
+"""From a study's arms to its runs, each keyed by everything that can change its result."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from emostudy import metrics
+from emostudy.data.dataset import Dataset
+from emostudy.data.load import load
+from emostudy.data.splits import Protocol, make_protocol
+from emostudy.digests import digest
+from emostudy.errors import InputError, did_you_mean
+from emostudy.manifest import ArmRecord, DataRecord, Manifest
+from emostudy.problems import features
+from emostudy.problems.chains import Chain, chains_to_prepare
+from emostudy.problems.folds import Part
+from emostudy.problems.function import FunctionRecipe
+from emostudy.problems.keys import Keys, versions
+from emostudy.problems.order import check_order
+from emostudy.problems.pipeline import PipelineRecipe, TestFold
+from emostudy.problems.problem import Fanout, Recipe, Run, Settings
+from emostudy.problems.samples import Samples, check_score_by
+from emostudy.study.compare import describe
+from emostudy.study.load import Arm, Study, check_run_count
+from emostudy.study.template import content, steps_in
+
+
+@dataclass
+class Plan:
+    study: Study
+    runs: list[Run] = field(default_factory=list)
+    manifest: Manifest = field(init=False)
+    _datasets: dict[str, Dataset] = field(default_factory=dict)
+    _protocols: dict[str, tuple[Protocol, list[TestFold]]] = field(default_factory=dict)
+    # By input name: the data set, and either the chain to run on it or what `score_by` says.
+    _inputs: dict[str, tuple[Dataset, Chain | str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._keys = Keys(self.study.code)
+        records = []
+        for arm in self.study.arms:
+            with self.study.locating(arm):
+                records.append(self._add_function(arm) if arm.spec.objective else self._add_pipeline(arm))
+        axes = list(dict.fromkeys(axis for arm in self.study.arms for axis in arm.axes))
+        with self.study.source.locating():
+            baselines = _baselines(self.study.arms[0].spec.baseline, records)
+        self.manifest = Manifest(self.study.name, axes, records, baselines, versions())
+
+    def dataset_of(self, arm: Arm) -> Dataset:
+        assert arm.spec.data
+        key = repr((arm.spec.data, arm.spec.split.test))
+        if key not in self._datasets:
+            self._datasets[key] = load(arm.spec.data, arm.spec.split.test)
+        return self._datasets[key]
+
+    def inputs(self, runs: Iterable[Run], fanout: Fanout) -> Iterator[tuple[str, Any]]:
+        """Computes, or reads from the cache, what these runs need."""
+        samples: dict[str, Any] = {}
+        wanted = self._chains_wanted(runs, samples)
+        yield from samples.items()
+        for dataset, names in wanted.items():
+            prepared = features.prepare(dataset, names, partial(self._keys.of_chain, dataset), fanout)
+            yield from ((name, prepared.pop(chain)) for chain, name in names.items())
+
+    def stand_in_inputs(self, runs: Iterable[Run]) -> tuple[dict[str, Any], float]:
+        """Inputs of the right size to time trials on, and the seconds that the real ones would take."""
+        inputs: dict[str, Any] = {}
+        seconds = 0.0
+        for dataset, names in self._chains_wanted(runs, inputs).items():
+            found, taken = features.stand_ins(dataset, list(names))
+            inputs.update(zip(names.values(), found, strict=True))
+            seconds += taken
+        return inputs, seconds
+
+    def _chains_wanted(self, runs: Iterable[Run], samples: dict[str, Any]) -> dict[Dataset, dict[Chain, str]]:
+        """The chains that the runs need, with their input names. Their other inputs go into `samples`."""
+        wanted: dict[Dataset, dict[Chain, str]] = {}
+        for name in dict.fromkeys(name for run in runs for name in run.recipe.inputs):
+            dataset, what = self._inputs[name]
+            if isinstance(what, str):
+                samples[name] = Samples.of(dataset, what)
+            else:
+                wanted.setdefault(dataset, {})[what] = name
+        return wanted
+
+    def _add_runs(
+        self, arm: Arm, folds: list[tuple[Recipe, Any]], maximize: bool, about: Any
+    ) -> dict[str, Any]:
+        """Adds the arm's runs, and returns the fields that every kind of arm has in the manifest."""
+        spec = arm.spec
+        check_run_count(len(self.runs) + spec.seeds * len(folds))
+        by_epochs = any(step.trains_by_epochs for step in steps_in(arm.template))
+        settings = Settings(
+            optimizer=arm.optimizer if arm.searches else None,
+            budget=spec.budget if arm.searches else 0,
+            maximize=maximize,
+            prune=spec.prune == "median" and arm.searches,
+            timeout=spec.trial_timeout,
+            on_tune=by_epochs or spec.resources is not None,
+            cpus=spec.resources.cpu if spec.resources else 1,
+            gpus=spec.resources.gpu
+            if spec.resources and spec.resources.gpu is not None
+            else None
+            if by_epochs
+            else 0,
+        )
+        whole = digest(
+            about,
+            content(arm.template),
+            [each.name for each in arm.dimensions],
+            settings,
+            self.study.code.digest_of(settings.optimizer),
+        )
+        for fold, (recipe, rows) in enumerate(folds):
+            self.runs += [
+                Run(arm.name, seed, fold, digest(whole, rows, seed), recipe, settings)
+                for seed in range(spec.seeds)
+            ]
+        return {
+            "name": arm.name,
+            "axes": arm.axes,
+            "optimizer": arm.optimizer_name,
+            "budget": settings.budget,
+            "maximize": maximize,
+            "seeds": spec.seeds,
+            "folds": len(folds),
+            "on_tune": settings.on_tune,
+        }
+
+    def _add_function(self, arm: Arm) -> ArmRecord:
+        objective = arm.spec.objective
+        assert objective
+        recipe = FunctionRecipe(objective.function, arm.template, arm.dimensions)
+        about = [objective.function, self._keys.of_problem(arm)]
+        common = self._add_runs(arm, [(recipe, None)], objective.direction == "maximize", about)
+        # Arms that differ in the function or its space are different tasks; the rest is how it is searched.
+        task = "/".join(arm.variant.labels_under("objective", "space")) or objective.function
+        return ArmRecord(
+            **common,
+            task=task,
+            comparable=digest(task, objective.function, objective.direction),
+            method=f"{objective.function}({describe(arm.spec.space)})",
+            metric="value",
+        )
+
+    def _protocol_of(self, arm: Arm, dataset: Dataset) -> tuple[Protocol, list[TestFold]]:
+        spec = arm.spec
+        key = repr((dataset.digest, spec.split, spec.validation, arm.searches))
+        if key not in self._protocols:
+            protocol = make_protocol(dataset, spec.split, spec.validation, arm.searches)
+            self._protocols[key] = (
+                protocol,
+                [
+                    TestFold(
+                        Part(fold.train, fold.test),
+                        [Part(*pair) for pair in fold.inner],
+                        digest(dataset.sample_digests[fold.train]),
+                    )
+                    for fold in protocol.folds
+                ],
+            )
+        return self._protocols[key]
+
+    def recipe_of(self, arm: Arm, fold: TestFold) -> PipelineRecipe:
+        dataset = self.dataset_of(arm)
+        chains = {chain: self._keys.of_chain(dataset, chain) for chain in chains_to_prepare(arm.template)}
+        samples = digest(dataset.digest, arm.spec.score_by)
+        self._inputs.update({samples: (dataset, arm.spec.score_by)})
+        self._inputs.update({name: (dataset, chain) for chain, name in chains.items()})
+        context = digest(dataset.digest, self._keys.of_problem(arm))
+        return PipelineRecipe(arm.template, arm.dimensions, arm.spec.metric, fold, samples, chains, context)
+
+    def _add_pipeline(self, arm: Arm) -> ArmRecord:
+        spec, dataset = arm.spec, self.dataset_of(arm)
+        check_order(arm.template, has_images=dataset.images is not None)
+        check_score_by(dataset, spec.score_by)
+        centring = [step for step in steps_in(arm.template) if step.name == "subject_center"]
+        if centring and dataset.subjects is None:
+            raise InputError("`subject_center` needs subject ids, and the data has none.", centring[0].key)
+        protocol, folds = self._protocol_of(arm, dataset)
+        first = self.recipe_of(arm, folds[0])
+        recipes: list[tuple[Recipe, Any]] = [
+            (
+                PipelineRecipe(**{**vars(first), "fold": fold}),
+                [part.key for part in (fold.whole, *fold.inner)],
+            )
+            for fold in folds
+        ]
+        about = [first.context, spec.metric, spec.score_by]
+        data = DataRecord(
+            name=dataset.name,
+            digest=dataset.digest,
+            synthetic=dataset.synthetic,
+            samples=len(dataset),
+            subjects=0 if dataset.subjects is None else len(set(dataset.subjects.tolist())),
+            classes=list(dataset.classes),
+            split_by=protocol.by,
+            split=protocol.split_text,
+            validation=protocol.validation_text,
+            score_by=spec.score_by,
+            leaks=list(spec.split.leak),
+            removed_copies=protocol.removed_copies,
+            skipped_files=len(dataset.skipped),
+        )
+        tested = [fold.whole.held_out for fold in folds]
+        return ArmRecord(
+            **self._add_runs(arm, recipes, metrics.MAXIMIZE[spec.metric], about),
+            task="/".join(arm.variant.labels_under("data")) or dataset.name,
+            comparable=digest(dataset.digest, tested, spec.metric, spec.score_by, data.leaks),
+            method=" → ".join(
+                map(describe, spec.pipeline if isinstance(spec.pipeline, list) else [spec.pipeline])
+            ),
+            metric=spec.metric,
+            data=data,
+            uses_test_subjects=bool(centring),
+        )
+
+
+def _baselines(wanted: object, arms: list[ArmRecord]) -> list[str]:
+    """`baseline` names an arm, or a label that one arm has among those that can be tested together."""
+    if wanted is None:
+        return []
+    label = describe(wanted)
+    chosen = [arm for arm in arms if arm.name == label] or [arm for arm in arms if label in arm.axes.values()]
+    if not chosen:
+        known = [arm.name for arm in arms]
+        hint = did_you_mean(label, [*known, *(each for arm in arms for each in arm.axes.values())])
+        raise InputError(
+            f"no arm is called '{label}'.{hint or ' The arms: ' + ', '.join(known[:12])}", ("baseline",)
+        )
+    if len({arm.comparable for arm in chosen}) < len(chosen):
+        names = ", ".join(f"'{arm.name}'" for arm in chosen[:4])
+        raise InputError(f"several arms match '{label}'. Name one, such as {names}.", ("baseline",))
+    return [arm.name for arm in chosen]

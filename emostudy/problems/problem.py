@@ -1,0 +1,125 @@
+"""The interface between the engine and whatever a run optimises."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from emostudy.components import Spec
+from emostudy.search.space import Params, Space
+
+Curves = dict[str, list[float]]
+# Calls a function once per tuple of arguments, anywhere, and yields the results in order.
+Fanout = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+
+
+class Trial(NamedTuple):
+    params: Params
+    seed: int
+
+
+@dataclass(slots=True)
+class Outcome:
+    score: float
+    status: Literal["done", "failed", "pruned"] = "done"
+    error: str | None = None
+    # The score at each point where the trial could have been pruned, in order.
+    steps: dict[str, float] | None = None
+    curves: Curves | None = None
+    seconds: float = 0.0
+
+
+@dataclass
+class Final:
+    """The best trial, refitted and scored on the test part."""
+
+    test_score: float
+    # Only where there was no search, and a score exists all the same.
+    validation_score: float | None = None
+    # Columns of the predictions table.
+    predictions: dict[str, list[Any]] = field(default_factory=dict)
+    # Further columns of the runs table.
+    details: dict[str, int] = field(default_factory=dict)
+    notes: dict[str, int] = field(default_factory=dict)
+    curves: Curves | None = None
+
+
+class Problem(Protocol):
+    space: Space
+    # The run's random stream.
+    seed: int
+
+    def score(self, trials: Sequence[Trial], cutoffs: Mapping[str, float] | None) -> Iterator[Outcome]:
+        """An outcome per trial, in order, each as early as possible. A trial that raises fails alone.
+
+        With `cutoffs`, outcomes hold their steps, and a trial stops where it is worse than the cut-off.
+        """
+        ...
+
+    def finish(self, best: Trial, score: float | None) -> Final:
+        """`score` is the best trial's, or None where there was no search."""
+        ...
+
+    def rehearse(self, trial: Trial) -> tuple[float, float] | None:
+        """Warms up for timing. Where a trial is too slow to time: seconds per trial and per final fit."""
+        ...
+
+
+class Recipe(Protocol):
+    """A problem without its bulky inputs, which travel to a node once for all its runs."""
+
+    @property
+    def inputs(self) -> Sequence[str]: ...
+
+    def open(self, inputs: Mapping[str, Any], seed: int) -> Problem: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the engine drives each run of an arm."""
+
+    # None: no search, only the final fit at the defaults.
+    optimizer: Spec | None
+    budget: int
+    maximize: bool
+    prune: bool = False
+    timeout: float | None = None
+    # Trials run one to a slot through Ray Tune, instead of inside the run's own task.
+    on_tune: bool = False
+    cpus: int = 1
+    # None: one where the cluster has any.
+    gpus: float | None = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    arm: str
+    seed: int
+    fold: int
+    key: str
+    recipe: Recipe
+    settings: Settings
+
+    @property
+    def trials_planned(self) -> int:
+        return self.settings.budget if self.settings.optimizer else 0
+
+
+def explain(error: BaseException) -> str:
+    """The error in one line, with the deepest place in the user's own code where there is one."""
+    libraries = (str(Path(__file__).parent.parent), str(Path(traceback.__file__).parent), "<")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        each
+        for each in frames
+        if not each.filename.startswith(libraries) and "-packages" not in each.filename
+    ]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    text = " ".join(str(error).split())[:500].encode(errors="replace").decode()
+    return f"{type(error).__name__}: {text}{place}"
+
+
+def failure(error: BaseException | str) -> Outcome:
+    return Outcome(math.nan, "failed", error if isinstance(error, str) else explain(error))

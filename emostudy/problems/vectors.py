@@ -1,0 +1,58 @@
+"""The vectors that `select` and `weight` add to a space, sized from the features that reach them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emostudy.problems import fitting
+from emostudy.problems.chains import Pipeline
+from emostudy.problems.folds import Part, Preparer
+from emostudy.search.space import Dimension, Params, Space
+from emostudy.study.template import Choice, Step, fill
+
+Parent = tuple[str, int] | None
+
+
+def _with_vectors(node: Any, chosen: Params, parent: Parent) -> Iterator[tuple[Step, Params, Parent]]:
+    """Each such step, with the choices that lead to it."""
+    if isinstance(node, list):
+        for item in node:
+            yield from _with_vectors(item, chosen, parent)
+    elif isinstance(node, Choice):
+        name, labels = node.dimension.name, node.dimension.options
+        for at, option in enumerate(node.options):
+            yield from _with_vectors(option, {**chosen, name: labels[at]}, (name, at))
+    elif node.vector:
+        yield node, chosen, parent
+
+
+def vector_dimensions(
+    template: Any, dimensions: list[Dimension], preparer: Preparer, parts: list[Part]
+) -> Iterator[Dimension]:
+    for found, chosen, parent in _with_vectors(template, {}, None):
+        steered = [
+            replace(each, default=(chosen[each.name],)) if each.name in chosen else each
+            for each in dimensions
+        ]
+        pipeline = Pipeline.of(fill(template, Space(steered).defaults()))
+        at = [step.vector for step in pipeline.fitted].index(found.vector)
+        widths = {
+            preparer.prepared(pipeline, part, pipeline.fitted[:at]).train.values.shape[1] for part in parts
+        }
+        if len(widths) > 1:
+            raise ValueError(
+                f"`{found.name}` needs the same number of features in every fold, and gets {sorted(widths)}. "
+                "Give `pca` a whole number of components."
+            )
+        step, name, width = fitting.build(pipeline.fitted[at], 0), str(found.vector), widths.pop()
+        if found.name == "select":
+            yield Dimension(
+                name, "bits", size=math.ceil(width / step.block), parent=parent, transfer=step.transfer
+            )
+        else:
+            yield Dimension(
+                name, "float", step.low, step.high, width, parent=parent, default=(np.ones(width),)
+            )

@@ -1,0 +1,190 @@
+"""Parses steps and searched values into a template and the dimensions of its space."""
+
+import math
+from typing import Any
+
+from emostudy import components
+from emostudy.errors import InputError, KeyPath, did_you_mean
+from emostudy.search.space import Dimension
+from emostudy.study.compare import describe, labels_for
+from emostudy.study.signatures import Parameter, is_network, kind_of, signature_of
+from emostudy.study.template import Choice, Range, Step, extremes, is_searched
+
+RANGES = ("int", "float", "log")
+MAX_VECTOR = 1_000_000
+
+Parent = tuple[str, int] | None
+
+
+def _split_component(node: Any, key: KeyPath) -> tuple[str, Any]:
+    if isinstance(node, str):
+        return node, None
+    if isinstance(node, dict) and len(node) == 1:
+        return next(iter(node.items()))
+    hint = " Are its parameters indented under its name?" if isinstance(node, dict) and node else ""
+    raise InputError(f"a component is `name` or `{{name: {{parameters}}}}`, not {node!r}.{hint}", key)
+
+
+class Parser:
+    """Reads one arm. `dimensions` gathers what it searches, but for vectors that the data sizes."""
+
+    def __init__(self) -> None:
+        self.dimensions: list[Dimension] = []
+        self._names: list[str] = []
+
+    def _unique(self, name: str) -> str:
+        self._names.append(name)
+        repeats = self._names.count(name)
+        return name if repeats == 1 else f"{name}#{repeats}"
+
+    def value(self, node: Any, name: str, key: KeyPath, parent: Parent = None, default: tuple = ()) -> Any:
+        if isinstance(node, list):
+            return [self.value(item, f"{name}.{at}", (*key, at), parent) for at, item in enumerate(node)]
+        if not isinstance(node, dict):
+            return node
+        if "choice" in node:
+            return self._choice(node, name, key, parent, default, of_steps=False)
+        if any(form in node for form in RANGES):
+            return self._range(node, name, key, parent, default)
+        for form, bounds in node.items():
+            hint = did_you_mean(form, [*RANGES, "choice", "compare"])
+            if hint and isinstance(bounds, list) and set(node) <= {form, "size"}:
+                raise InputError(f"unknown form '{form}'.{hint}", (*key, form))
+        return {part: self.value(item, f"{name}.{part}", (*key, part), parent) for part, item in node.items()}
+
+    def _range(self, node: dict[str, Any], name: str, key: KeyPath, parent: Parent, default: tuple) -> Range:
+        form: Any = next(form for form in RANGES if form in node)
+        for other in set(node) - {form, "size"}:
+            raise InputError(f"a range takes only `size` beside `{form}`, not '{other}'.", (*key, other))
+        bounds, size, key = node[form], node.get("size"), (*key, form)
+        numbers = (int,) if form == "int" else (int, float)
+        if not (
+            isinstance(bounds, list)
+            and len(bounds) == 2
+            and all(
+                type(end) in numbers and abs(end) < (2**52 if form == "int" else math.inf) for end in bounds
+            )
+        ):
+            wanted = "whole numbers" if form == "int" else "finite numbers"
+            raise InputError(f"`{form}` takes two {wanted}, [low, high], not {bounds!r}.", key)
+        low, high = bounds
+        if low > high:
+            raise InputError(f"the range [{low}, {high}] is reversed. Did you mean [{high}, {low}]?", key)
+        if form == "log" and low <= 0:
+            raise InputError(f"a `log` range must be above zero, and this one starts at {low}.", key)
+        if size is not None and not (type(size) is int and 1 <= size <= MAX_VECTOR):
+            raise InputError(f"`size` is a whole number from 1 to {MAX_VECTOR:,}, not {size!r}.", key)
+        dimension = Dimension(self._unique(name), form, low, high, size, parent=parent, default=default)
+        self.dimensions.append(dimension)
+        return Range(dimension)
+
+    def _choice(
+        self, node: dict[str, Any], name: str, key: KeyPath, parent: Parent, default: tuple, of_steps: bool
+    ) -> Choice:
+        options, key = node["choice"], (*key, "choice")
+        if len(node) > 1 or not isinstance(options, list) or not options:
+            raise InputError("`choice` stands alone and takes a list of options.", key)
+        literal = not of_steps and not any(is_searched(Parser().value(each, name, key)) for each in options)
+        labels = options if literal else labels_for(options)
+        for at, label in enumerate(labels):
+            if label in labels[:at]:
+                raise InputError(f"`choice` lists {label!r} twice.", (*key, at))
+        if not (literal and default and default[0] in labels):
+            default = ()
+        dimension = Dimension(
+            self._unique(name), "choice", options=tuple(labels), parent=parent, default=default
+        )
+        self.dimensions.append(dimension)
+        return Choice(
+            dimension,
+            [
+                self.steps(option, (*key, at), (dimension.name, at))
+                if of_steps
+                else self.value(option, f"{name}.{at}", (*key, at), (dimension.name, at))
+                for at, option in enumerate(options)
+            ],
+        )
+
+    def steps(self, node: Any, key: KeyPath, parent: Parent = None) -> Any:
+        if isinstance(node, list):
+            return [self.steps(item, (*key, at), parent) for at, item in enumerate(node)]
+        if node == "none":
+            return []
+        if isinstance(node, dict) and "choice" in node:
+            return self._choice(node, _title_of_choice(node["choice"]), key, parent, (), of_steps=True)
+        name, given = _split_component(node, key)
+        if name == "concat":
+            if not given:
+                raise InputError("`concat` takes a list of features, such as [lbp, hog].", key)
+            return Step(name, "feature", {}, key, self._branches(given, (*key, name), parent))
+        kind = _kind_at(name, key)
+        if kind == "optimizer":
+            raise InputError(f"'{name}' is an optimizer, not a step.", key)
+        component = components.load(name)
+        by_epochs = is_network(component) or getattr(component, "trains_by_epochs", False)
+        branches: Any = ()
+        if by_epochs and isinstance(given, dict) and "features" in given:
+            given = dict(given)
+            branches = self._branches(given.pop("features") or [], (*key, name, "features"), parent)
+        params = self._parameters(name, given, key, parent)
+        vector = self._unique(name) if name in ("select", "weight") else None
+        return Step(name, kind, params, key, branches, by_epochs, vector, bool(vector) or is_searched(params))
+
+    def _branches(self, node: Any, key: KeyPath, parent: Parent) -> list[Any]:
+        if not isinstance(node, list):
+            return [self.steps(node, key, parent)]
+        return [self.steps(item, (*key, at), parent) for at, item in enumerate(node)]
+
+    def _parameters(self, name: str, given: Any, key: KeyPath, parent: Parent) -> dict[str, Any]:
+        key = (*key, name)
+        signature = signature_of(components.load(name))
+        if not isinstance(given, dict | None):
+            example = f"{{{next(iter(signature.parameters), 'parameter')}: {describe(given)}}}"
+            raise InputError(f"{name} takes named parameters, such as {name}: {example}.", key)
+        signature.check_names(given or {}, name, key)
+        params = {}
+        for part, node in (given or {}).items():
+            parameter = signature.parameters.get(part, Parameter(part, Any, None))
+            plain_default = isinstance(parameter.default, int | float | str | tuple | None)
+            default = (parameter.default,) if plain_default and part in signature.parameters else ()
+            params[part] = self.value(node, f"{name.split('.')[-1]}.{part}", (*key, part), parent, default)
+            for value in extremes(params[part]):
+                parameter.check(value, name, (*key, part))
+                if part == "optimizer" and name in components.BUILT_IN and value not in _own_optimizers(name):
+                    parse_optimizer(value, (*key, part))
+        return params
+
+
+def _own_optimizers(name: str) -> tuple[str, ...]:
+    return ("gradient",) if name == "rfnn" else ()
+
+
+def _kind_at(name: str, key: KeyPath) -> components.Kind | None:
+    try:
+        return kind_of(name)
+    except InputError as error:
+        raise InputError(str(error), key) from error
+
+
+def _title_of_choice(options: Any) -> str:
+    names = describe(options, brief=True).split("+")
+    kinds = {components.BUILT_IN.get(name) for name in names} - {None, "optimizer"}
+    return str(kinds.pop()).replace(" ", "_") if len(kinds) == 1 else "step"
+
+
+def parse_optimizer(node: Any, key: KeyPath) -> components.Spec:
+    if isinstance(node, list):
+        raise InputError("give one optimizer, or an arm for each with {compare: [...]}.", key)
+    name, given = _split_component(node, key)
+    if name == "choice":
+        raise InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key)
+    if "." not in name and name not in components.REGISTRY["optimizer"]:
+        raise InputError(
+            f"unknown optimizer '{name}'.{did_you_mean(name, components.REGISTRY['optimizer'])}", key
+        )
+    if _kind_at(name, key) != "optimizer":
+        raise InputError(f"'{name}' is not an optimizer: that is a class with start, ask and tell.", key)
+    params = Parser()._parameters(name, given, key, None)
+    if is_searched(params):
+        raise InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key)
+    return {name: params}

@@ -1,0 +1,175 @@
+"""Turns a study file or a dictionary into its checked arms."""
+
+import inspect
+import io
+import os
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from emostudy import components
+from emostudy.errors import InputError
+from emostudy.search.space import Dimension
+from emostudy.study.compare import Position, Variant, describe, expand
+from emostudy.study.grammar import Parser, parse_optimizer
+from emostudy.study.overrides import (
+    anchor,
+    anchor_data,
+    anchor_models,
+    anchor_split,
+    apply_setting,
+    replace_data,
+)
+from emostudy.study.schema import MAX_RUNS, ArmSpec, validate
+from emostudy.study.source import Source, plain, read_study_file
+from emostudy.study.template import is_searched, steps_in
+from emostudy.study.user_code import UserCode
+
+FOLDER_NAME = re.compile(r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]{0,79}')
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    axes: dict[str, str]
+    spec: ArmSpec
+    # The steps of the pipeline, or the parameters of the function.
+    template: Any
+    dimensions: list[Dimension]
+    # None where there is nothing to search.
+    optimizer: components.Spec | None
+    variant: Variant
+
+    @property
+    def optimizer_name(self) -> str | None:
+        return components.unpack(self.optimizer)[0] if self.optimizer else None
+
+    @property
+    def searches(self) -> bool:
+        return self.optimizer_name not in (None, "none")
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    arms: list[Arm]
+    document: dict[str, Any]
+    source: Source
+    code: UserCode
+
+    def locating(self, arm: Arm) -> AbstractContextManager[None]:
+        return self.source.locating(arm.variant.key_in_file)
+
+    def to_yaml(self) -> str:
+        writer = YAML(typ="safe", pure=True)
+        writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+        writer.dump(self.document, text := io.StringIO())
+        return text.getvalue()
+
+
+def load_study(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    data: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    code_folder: Path | None = None,
+) -> Study:
+    """`code_folder` is where the user's modules lie, if not beside the study file."""
+    if isinstance(study, Mapping):
+        document, source, folder, name = study, Source("the study"), Path.cwd(), "study"
+    else:
+        document, source = read_study_file(Path(study))
+        folder, name = Path(study).absolute().parent, Path(study).stem
+    code = UserCode(code_folder or folder)
+    with source.locating():
+        if not isinstance(document, Mapping):
+            raise InputError("a study is a mapping with keys such as `data` and `pipeline`.")
+        document = {"name": name, **plain(document, code.name_of)}
+    for dotted, value in (settings or {}).items():
+        changed = apply_setting(document, dotted, plain(value, code.name_of))
+        source.options.update(dict.fromkeys(changed, f"--set {dotted}"))
+    if data is not None:
+        document["data"] = replace_data(document.get("data"), anchor(os.fspath(data), Path.cwd()))
+        source.options["data", "path"] = "--data"
+    for key, anchored in (("data", anchor_data), ("split", anchor_split), ("pipeline", anchor_models)):
+        if key in document:
+            document[key] = anchored(document[key], folder)
+    with source.locating():
+        variants = expand(document)
+        document["name"] = describe(document["name"])
+        if not FOLDER_NAME.fullmatch(document["name"]):
+            raise InputError(
+                '`name` names a folder: at most 80 characters, no leading dot, none of / \\ : * ? " < > |.',
+                ("name",),
+            )
+    code.gather([document.get(key) for key in ("pipeline", "optimizer", "objective", "space")])
+    code.install()
+    return Study(document["name"], _arms(document, variants, source), document, source, code)
+
+
+def _arms(document: dict[str, Any], variants: list[Variant], source: Source) -> list[Arm]:
+    arms: dict[tuple[Position, ...], Arm] = {}
+    for variant in variants:
+        with source.locating(variant.key_in_file):
+            spec = validate(variant.resolve(document))
+            parser = Parser()
+            template = (
+                _function_template(spec, parser)
+                if spec.objective
+                else parser.steps(spec.pipeline, ("pipeline",))
+            )
+            optimizer = parse_optimizer(spec.optimizer, ("optimizer",))
+            searched = is_searched(template)
+            positions = tuple(each for each in variant.positions if searched or not each.search_only)
+            if positions in arms:
+                continue
+            name = _name(positions) or _lone_name(spec, template, optimizer if searched else None)
+            if any(arm.name == name for arm in arms.values()):
+                raise InputError(
+                    f"two arms are both called '{name}'. Label them: {{compare: {{a: ..., b: ...}}}}."
+                )
+            axes = {each.axis: each.label for each in positions}
+            arms[positions] = Arm(
+                name, axes, spec, template, parser.dimensions, optimizer if searched else None, variant
+            )
+            check_run_count(sum(arm.spec.seeds for arm in arms.values()))
+    return list(arms.values())
+
+
+def check_run_count(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"arms × seeds × folds come to more than {MAX_RUNS:,} runs.", ("seeds",))
+
+
+def _function_template(spec: ArmSpec, parser: Parser) -> dict[str, Any]:
+    assert spec.objective
+    name, key = spec.objective.function, ("objective", "function")
+    if "." not in name:
+        raise InputError(f"name the function with its module, such as my_module.{name}.", key)
+    try:
+        inspect.signature(components.load(name)).bind({}, 0)
+    except InputError as error:
+        raise InputError(str(error), key) from error
+    except (TypeError, ValueError) as error:
+        raise InputError(f"'{name}' must be a function of (params, seed).", key) from error
+    return {part: parser.value(node, part, ("space", part)) for part, node in spec.space.items()}
+
+
+def _name(positions: tuple[Position, ...]) -> str:
+    """With several axes, a bare number says which axis it belongs to."""
+    bare = re.compile(r"[-+.\de]*\d|true|false")
+    return "/".join(
+        f"{each.axis}={each.label}" if len(positions) > 1 and bare.fullmatch(each.label) else each.label
+        for each in positions
+    )
+
+
+def _lone_name(spec: ArmSpec, template: Any, optimizer: components.Spec | None) -> str:
+    if optimizer:
+        return components.unpack(optimizer)[0]
+    classifiers = (step.name for step in steps_in(template) if step.kind == "classifier")
+    return spec.objective.function if spec.objective else next(classifiers, spec.name)
