@@ -16,7 +16,7 @@ class Dbn(Network):
         self,
         hidden: Count = 100,
         layers: Count = 2,
-        learning_rate: Positive = 0.01,
+        learning_rate: Positive = 0.002,
         epochs: Count = 20,
         pretrain_rate: Positive = 0.05,
         pretrain_epochs: CountOrZero = 5,

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from emostudy.bounds import Count
-from emostudy.models.arrays import BLOCK_VALUES, blocks, one_hot
+from emostudy.models.arrays import BLOCK_VALUES, blocks
 from emostudy.models.base import Classifier
 from emostudy.models.population import Member
 
@@ -29,29 +29,30 @@ class Knn(Classifier):
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
         parts = _distances(_side_by_side(self.rows_, rows), len(self.rows_), self.distance)
-        ballots = one_hot(self.codes_)
-        return np.concatenate([_vote(part, ballots, self.k) for part in parts])
+        return np.concatenate([_vote(part, self.codes_, self.k) for part in parts])
 
     @classmethod
     def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
         return [_score(member) for member in members]
 
 
+@np.errstate(all="ignore")
 def _score(member: Member) -> np.ndarray:
     fold, model = member.fold, member.model
 
     def distances() -> Iterator[np.ndarray]:
         table = fold.once("side by side", lambda: _side_by_side(fold.train, fold.held_out))
+        if model.distance == "euclidean" and member.weights is None:
+            table = fold.once("moved", lambda: table - table[:, :1])
         kept = slice(None) if member.mask is None else member.mask
         table = table.copy() if member.mask is None else table.compress(member.mask, axis=0)
         if member.weights is not None:
             table *= member.weights[kept, None].astype(np.float32)
         return _distances(table, len(fold.train), model.distance)
 
-    ballots = fold.once("one hot", lambda: one_hot(fold.codes))
     if member.plain and len(fold.train) * len(fold.held_out) <= BLOCK_VALUES:
-        return _vote(fold.once(("knn", model.distance), lambda: next(distances())), ballots, model.k)
-    return np.concatenate([_vote(part, ballots, model.k) for part in distances()])
+        return _vote(fold.once(("knn", model.distance), lambda: next(distances())), fold.codes, model.k)
+    return np.concatenate([_vote(part, fold.codes, model.k) for part in distances()])
 
 
 def _side_by_side(train: np.ndarray, queries: np.ndarray) -> np.ndarray:
@@ -80,7 +81,8 @@ def _distances(table: np.ndarray, known: int, distance: Distance) -> Iterator[np
         lengths = np.sqrt(np.einsum("fs,fs->s", table, table))
         table /= np.where(lengths > 0, lengths, 1)
     # Moving the origin into the data keeps float32 accurate where features are far from zero.
-    table -= table[:, :1].copy()
+    if table[:, 0].any():
+        table -= table[:, :1].copy()
     half_squares = 0.5 * np.einsum("fs,fs->s", train, train)
     if distance != "euclidean":
         # A vector without a direction is at distance 1 from all others; as a point it would be at 1/2.
@@ -90,11 +92,16 @@ def _distances(table: np.ndarray, known: int, distance: Distance) -> Iterator[np
         yield np.subtract(half_squares, products, out=products)
 
 
-def _vote(distances: np.ndarray, ballots: np.ndarray, k: int) -> np.ndarray:
+def _vote(distances: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
     """Shares of the vote. All samples as near as the k-th vote, so their order does not matter."""
-    last = min(k, len(ballots)) - 1
-    margins = np.partition(distances, last, axis=1)[:, last, None] - distances
-    votes = ((margins >= 0).astype(np.float32) @ ballots).astype(np.float64)
-    nearness = np.maximum(margins, 0, out=margins) @ ballots
-    votes += nearness * (TIE_BREAK / (nearness.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300))
-    return votes / votes.sum(axis=1, keepdims=True)
+    (queries, known), classes = distances.shape, codes.max() + 1
+    reach = (
+        distances.min(axis=1) if k == 1 else np.partition(distances, min(k, known) - 1)[:, min(k, known) - 1]
+    )
+    near = (distances <= reach[:, None]).ravel().nonzero()[0]
+    query = near // known
+    margins = (reach[query] - distances.take(near)).astype(np.float64)
+    ballots = 1 + TIE_BREAK * margins / (np.bincount(query, margins)[query] + 1e-300)
+    votes = np.bincount(query * classes + codes[near - query * known], ballots, queries * classes)
+    # Where distances are not finite nobody votes, and the shares are NaN.
+    return votes.reshape(queries, classes) / np.bincount(query, ballots, queries)[:, None]

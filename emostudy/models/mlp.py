@@ -17,7 +17,7 @@ class Mlp(Network):
         self,
         hidden: Count | list[Count] = 100,
         learning_rate: Positive = 0.003,
-        epochs: Count = 30,
+        epochs: Count = 20,
         batch: Count = 32,
         random_state: int | None = 0,
     ) -> None:

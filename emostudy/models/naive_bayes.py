@@ -3,7 +3,7 @@
 import numpy as np
 
 from emostudy.bounds import Positive
-from emostudy.models.arrays import softmax
+from emostudy.models.arrays import softmax, variances
 from emostudy.models.base import Classifier
 
 
@@ -15,9 +15,9 @@ class NaiveBayes(Classifier):
 
     def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
         by_class = [rows[codes == code] for code in range(len(self.classes_))]
-        floor = self.smoothing * (rows.var(axis=0, dtype=np.float64).max() or 1.0)
+        floor = self.smoothing * (variances(rows).max() or 1.0)
         self.means_ = np.array([own.mean(axis=0, dtype=np.float64) for own in by_class])
-        self.variances_ = np.array([own.var(axis=0, dtype=np.float64) for own in by_class]) + floor
+        self.variances_ = np.array([variances(own) for own in by_class]) + floor
         self.priors_ = np.bincount(codes) / len(codes)
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:

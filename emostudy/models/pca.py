@@ -19,7 +19,7 @@ class Pca(Step):
 
     def _learn(self, rows: np.ndarray) -> None:
         count, width = rows.shape
-        mean = rows.mean(axis=0, dtype=np.float64)
+        mean = np.where(np.ptp(rows, axis=0) > 0, rows.mean(axis=0, dtype=np.float64), rows[0])
         if count < width:
             centred = rows - mean
             variances, vectors = self._leading(centred @ centred.T)
@@ -31,15 +31,18 @@ class Pca(Step):
                 scatter += centred.T @ centred
             variances, axes = self._leading(scatter)
 
-        # Directions past the rank hold rounding noise, which a later scaler would blow up.
-        rounding = np.finfo(rows.dtype).eps ** 2 * count * (mean @ mean)
-        axes = axes[:, variances > max(variances[0] * 1e-13, rounding)]
+        # Directions past the rank hold rounding noise, of the solver or of the features themselves,
+        # which a later scaler would blow up.
+        solid = variances > max(variances[0], 0) * 1e-13
+        axes = axes[:, solid] / np.linalg.norm(axes[:, solid], axis=0)
+        rounding = max(count, width) * np.square(np.finfo(rows.dtype).eps * mean) @ np.square(axes)
+        axes = axes[:, variances[solid] > rounding]
         rank = axes.shape[1]
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(rank)])
         columns = min(int(self.components), width) if self.components >= 1 else max(rank, 1)
         self.mean_ = mean.astype(rows.dtype)
         self.axes_ = np.zeros((width, columns), rows.dtype)
-        self.axes_[:, :rank] = axes * (signs / np.linalg.norm(axes, axis=0))
+        self.axes_[:, :rank] = axes * signs
 
     def _leading(self, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The wanted eigenvalues and eigenvectors, largest first."""

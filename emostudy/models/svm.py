@@ -17,10 +17,14 @@ from emostudy.models.population import Member
 
 # Up to this many rows one kernel matrix (72 MB) serves all pairs of classes, and is shared by trials.
 SHARED_ROWS = 3000
-# Up to this many rows a pair of classes gets a matrix (1.2 GB); beyond, libsvm computes the kernel.
+# Then each pair of classes gets its own matrix (up to 1.2 GB) if the features are wide enough for
+# that to pay. Otherwise libsvm computes the kernel as it goes.
 PAIR_ROWS = 12_500
+PAIR_WIDTH = 64
+# With 100 more per row. A large c on overlapping classes could otherwise hold a trial for hours.
+MAX_STEPS = 100_000
 # From margins to log-odds.
-SHARPNESS = 1.5
+SHARPNESS = 2.0
 
 
 class Svm(Classifier):
@@ -30,7 +34,7 @@ class Svm(Classifier):
 
     def __init__(
         self,
-        c: Positive = 10.0,
+        c: Positive = 3.0,
         gamma: Positive | Literal["scale"] = "scale",
         kernel: Literal["rbf", "linear"] = "rbf",
     ) -> None:
@@ -56,7 +60,7 @@ class Svm(Classifier):
         for pair, (first, second) in enumerate(pairs):
             own = np.flatnonzero((codes == first) | (codes == second))
             data, options = rows[own], {"kernel": self.kernel, "gamma": self.gamma_}
-            if len(own) <= PAIR_ROWS:
+            if len(own) <= PAIR_ROWS and rows.shape[1] >= PAIR_WIDTH:
                 data, options = self._kernel(self._geometry(data, data), self.gamma_, in_place=True), {}
             solved = _solve(data, (codes[own] == second).astype(int), self.c, **options)
             coefficients[own, pair], intercepts[pair] = solved[0][:, 0], solved[1][0]
@@ -90,6 +94,8 @@ class Svm(Classifier):
 
         gamma = reuse("scale", lambda: np.array(self._gamma(train))) if self.gamma == "scale" else self.gamma
         gram = self._kernel(reuse("geometry", geometry), float(gamma))
+        if not np.isfinite(gram.sum()):
+            return np.full((len(held_out), fold.codes.max() + 1), np.nan)
         coefficients, intercepts = _solve(gram[: len(train)], fold.codes, self.c)
         return _couple(gram[len(train) :] @ coefficients + intercepts, fold.codes.max() + 1)
 
@@ -138,7 +144,7 @@ def _solve(data: np.ndarray, codes: np.ndarray, c: float, **kernel: Any) -> tupl
     _libsvm.set_verbosity_wrap(0)
     options = kernel or {"kernel": "precomputed"}
     support, _, _, duals, intercepts, *_ = _libsvm.fit(
-        data, codes.astype(np.float64), C=c, cache_size=500, **options
+        data, codes.astype(np.float64), C=c, max_iter=MAX_STEPS + 100 * len(codes), cache_size=500, **options
     )
     coefficients[support[:, None], _duels(classes)[0][codes[support]]] = duals.T
     return coefficients, intercepts

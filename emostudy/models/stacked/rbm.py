@@ -8,7 +8,7 @@ import torch
 from emostudy.models.stacked.buffers import SATURATED, Buffer, stack_rows, stages
 from emostudy.models.stacked.job import Job
 
-NOISE_STEPS = 4
+NOISE_STEPS = 8
 
 
 def pretrain(jobs: Sequence[Job], tables: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
@@ -42,6 +42,12 @@ def _propagate(jobs: Sequence[Job], data: np.ndarray, weights: np.ndarray) -> np
     return above
 
 
+def _fill_uniform(values: np.ndarray, rng: np.random.Generator) -> None:
+    """Uniform on [0, 1), from 16 bits each, which is much quicker than `rng.random`."""
+    values.ravel()[:] = rng.bit_generator.random_raw(values.size // 4).view(np.uint16)
+    values *= 2**-16
+
+
 def contrastive_divergence(jobs: Sequence[Job], data: np.ndarray, weights: Buffer) -> None:
     count, batch = len(jobs), jobs[0].shape.batch
     _, visible, hidden = weights.matrices[0].shape
@@ -64,7 +70,7 @@ def contrastive_divergence(jobs: Sequence[Job], data: np.ndarray, weights: Buffe
         for rows in batches:
             if step % NOISE_STEPS == 0:
                 for job, own in zip(jobs[:active], noise, strict=False):
-                    job.rng.random(out=own, dtype=np.float32)
+                    _fill_uniform(own, job.rng)
             table.take(rows, axis=0, out=v0, mode="clip")
             np.matmul(v0, w, out=p0)
             p0_flat.sigmoid_()

@@ -1,6 +1,7 @@
 """Sorts networks into stacks that fit the cache, and takes each stack from features to weights."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,14 +37,14 @@ def train(jobs: Sequence[Job]) -> Iterator[tuple[int, list[np.ndarray]]]:
 @contextmanager
 def _arithmetic() -> Iterator[None]:
     """One thread, as threads would cut the buffers anywhere. No subnormal numbers, as they are slow."""
-    threads = torch.get_num_threads()
+    threads, flushing = torch.get_num_threads(), sys.float_info.min / 2 == 0
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     try:
         with torch.inference_mode(), np.errstate(all="ignore"):
             yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushing)
         torch.set_num_threads(threads)
 
 

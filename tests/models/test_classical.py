@@ -1,0 +1,101 @@
+"""k-NN, the SVM and naive Bayes against scikit-learn, and where they differ on purpose."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import make_blobs
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from emostudy.models import arrays, knn, svm
+from emostudy.models.knn import Knn
+from emostudy.models.naive_bayes import NaiveBayes
+from emostudy.models.population import Fold, Member
+from emostudy.models.svm import Svm
+
+
+def overlapping(classes=5, shift=0):
+    X, y = make_blobs(200, n_features=6, centers=classes, cluster_std=0.6, center_box=(-1, 1), random_state=1)
+    X = (X + shift).astype(np.float32)
+    return Fold(X[:140], y[:140], X[140:])
+
+
+def both_ways(model, fold):
+    yield model.score_population([Member(model, fold)])[0]
+    yield model.fit(fold.train, fold.labels).predict_proba(fold.held_out)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cityblock", "cosine", "correlation"])
+@pytest.mark.parametrize(("k", "shift", "block"), [(1, 0, 10**6), (5, 0, 1000), (3, 1000, 10**6)])
+def test_knn_matches_scikit_learn(distance, k, shift, block, monkeypatch):
+    monkeypatch.setattr(arrays, "BLOCK_VALUES", block)
+    monkeypatch.setattr(knn, "BLOCK_VALUES", block)
+    fold = overlapping(shift=shift)
+    reference = KNeighborsClassifier(k, metric=distance).fit(fold.train.astype(float), fold.labels)
+    for shares in both_ways(Knn(k, distance), fold):
+        np.testing.assert_allclose(shares, reference.predict_proba(fold.held_out.astype(float)), atol=1e-3)
+
+
+def test_a_tied_vote_goes_to_the_nearer_class():
+    assert Knn(2).fit([[0], [10], [50]], [0, 1, 0]).predict([[4], [6]]).tolist() == [0, 1]
+
+
+def test_samples_at_the_same_distance_all_vote():
+    shares = Knn(1).fit([[1], [-1], [-1], [9]], [0, 1, 1, 0]).predict_proba([[0]])
+    np.testing.assert_allclose(shares, [[1 / 3, 2 / 3]])
+
+
+@given(order=st.permutations(range(30)), k=st.integers(1, 40))
+def test_knn_ignores_the_order_of_rows_and_classes(order, k):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 3, (30, 3)), np.arange(30) % 3
+    shuffled = Knn(k).fit(X[order], 2 - y[order]).predict_proba(X)
+    np.testing.assert_allclose(shuffled[:, ::-1], Knn(k).fit(X, y).predict_proba(X))
+
+
+def test_a_zero_vector_is_at_cosine_distance_one():
+    model = Knn(1, "cosine").fit([[0, 0], [1, 0]], [0, 1])
+    assert model.predict([[1, 5], [-1, 5]]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("options", [{}, {"gamma": 0.7}, {"kernel": "linear"}])
+@pytest.mark.parametrize("limits", [(3000, 9000), (10, 9000), (10, 10)], ids=["shared", "pairs", "libsvm"])
+def test_svm_has_the_margins_and_winners_of_scikit_learn(classes, options, limits, monkeypatch):
+    monkeypatch.setattr(svm, "SHARED_ROWS", limits[0])
+    monkeypatch.setattr(svm, "PAIR_ROWS", limits[1])
+    monkeypatch.setattr(svm, "PAIR_WIDTH", 1)
+    fold = overlapping(classes, shift=2)
+    reference = SVC(C=2, decision_function_shape="ovo", **options).fit(fold.train, fold.labels)
+    margins = reference.decision_function(fold.held_out).reshape(60, -1) * (-1 if classes == 2 else 1)
+    duels = np.full((60, classes, classes), np.inf)
+    first, second = np.triu_indices(classes, 1)
+    duels[:, first, second], duels[:, second, first] = margins, -margins
+    worst = duels.min(axis=2)
+    clear = worst.max(axis=1) > 0.01
+    assert clear.sum() > 50
+    for probabilities in both_ways(Svm(c=2, **options), fold):
+        np.testing.assert_allclose(probabilities, arrays.softmax(2 * worst), atol=5e-3)
+        assert (probabilities.argmax(axis=1) == reference.predict(fold.held_out))[clear].all()
+
+
+def test_an_svm_search_keeps_one_matrix_per_fold():
+    fold = overlapping()
+    members = [Member(Svm(c, gamma), fold) for c in (1, 10) for gamma in (0.1, 1)]
+    Svm.score_population([*members, Member(Svm(), fold, mask=np.arange(6) < 3)])
+    assert [matrix.shape for matrix in fold.shared.values()] == [(200, 140)]
+
+
+def test_an_svm_that_cannot_converge_still_ends():
+    fold = overlapping(classes=2)
+    model = Svm(c=1e12, kernel="linear").fit(fold.train, np.arange(140) % 2)
+    assert np.isfinite(model.predict_proba(fold.held_out)).all()
+
+
+def test_naive_bayes_matches_scikit_learn():
+    fold = overlapping()
+    reference = GaussianNB(var_smoothing=0.1).fit(fold.train.astype(float), fold.labels)
+    ours = NaiveBayes(0.1).fit(fold.train, fold.labels).predict_proba(fold.held_out)
+    np.testing.assert_allclose(ours, reference.predict_proba(fold.held_out.astype(float)), atol=1e-9)
