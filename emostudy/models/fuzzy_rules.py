@@ -12,7 +12,7 @@ import numpy as np
 from emostudy.models.arrays import softmax
 
 # Values in one step's arrays, which should stay in the cache.
-STEP_VALUES = 1 << 15
+STEP_VALUES = 1 << 16
 Schedule = list[np.ndarray]
 """For some tracks, longest first: the rows of their first frames, of their second frames, and so on."""
 

@@ -41,7 +41,7 @@ def fine_tune(jobs: Sequence[Job], tables: Sequence[np.ndarray], starts: Sequenc
     for active, batches in stages(jobs, [job.epochs for job in jobs]):
         batch = np.empty((active, shape.batch, table.shape[1]), np.float32)
         adam = [[tensor[:active]] for tensor in (scaled, gradients.tensor, mean, square)]
-        operations = [
+        operations: list[Operation] = [
             *_gradient_operations(shape, batch, weights, gradients),
             partial(
                 torch._fused_adam_,
