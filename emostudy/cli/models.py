@@ -1,0 +1,84 @@
+"""The commands that make a model from a study and use it."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from emostudy.cli.studies import Folder, Workers
+from emostudy.errors import InputError
+
+
+def export(
+    folder: Folder,
+    to: Annotated[Path, Option(metavar="MODEL", help="The model's folder.")],
+    arm: Annotated[str | None, Option(metavar="NAME", help="The arm. Default: the best.")] = None,
+    workers: Workers = None,
+    address: Annotated[str | None, Option(metavar="RAY", help="Search on this Ray cluster.")] = None,
+    keep_images: Annotated[
+        bool, Option("--keep-images", help="Allow a model that holds its training images as pixel features.")
+    ] = False,
+) -> None:
+    """Search and fit one arm on all the data, and save it as a model."""
+    from emostudy.engine.export import ExportFailed, export_model
+    from emostudy.engine.progress import Progress
+
+    try:
+        with Progress() as progress:
+            card = export_model(folder, to, progress, arm, workers, address, keep_images)
+    except KeyboardInterrupt:
+        print(
+            "\nInterrupted. Finished trials are kept. To resume, run the same command again.", file=sys.stderr
+        )
+        raise typer.Exit(130) from None
+    except ExportFailed as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    print(f"Model: {to}, arm '{card.arm}' fitted on {card.samples:,} samples")
+    print(f"Test estimate: {card.estimate}")
+    print(f"Holds: {' '.join(card.holds)}", *(f"Warning: {text}" for text in card.cautions), sep="\n")
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A folder made by `emostudy export`.")],
+    files: Annotated[
+        list[str], Argument(metavar="FILE...", help="Photos, videos, folders or feature tables.")
+    ],
+    annotate: Annotated[
+        Path | None, Option(metavar="DIR", help="Write copies with boxes and labels here.")
+    ] = None,
+    frame_rate: Annotated[
+        float | None, Option(metavar="N", help="Frames to label per second of video. Default: all.")
+    ] = None,
+    whole: Annotated[bool, Option("--whole", help="Take each photo as one sample; seek no faces.")] = False,
+    subject: Annotated[
+        str | None, Option(metavar="REGEX", help="For `subject_center`: finds the person in a file's path.")
+    ] = None,
+) -> None:
+    """Label every face in photos, folders and videos, as CSV on standard output."""
+    from threadpoolctl import threadpool_limits
+
+    from emostudy.exported import storage
+    from emostudy.exported.annotating import annotated
+    from emostudy.exported.output import PrintedNotices, write_csv
+    from emostudy.exported.predicting import predict as label
+    from emostudy.exported.shots import Reader
+    from emostudy.exported.sources import find_sources
+
+    if frame_rate is not None and not 0 < frame_rate < float("inf"):
+        raise InputError(f"`--frame-rate` is a number above 0, not {frame_rate:g}.")
+    loaded, notices = storage.load(model), PrintedNotices()
+    if annotate and loaded.framing is None:
+        raise InputError("this model reads tables of features, so `--annotate` has no pictures to draw on.")
+    if subject and not loaded.centring_steps:
+        notices.warn("`--subject` does nothing here, since the model has no `subject_center` step")
+    sources = find_sources(files, loaded.framing is None, subject, notices)
+    shots = label(Reader(loaded, frame_rate, whole, keep_pictures=annotate is not None), sources, notices)
+    if annotate:
+        shots = annotated(shots, sources, loaded.classes, annotate, notices)
+    # The matrices of a face are too small for threads to pay.
+    with threadpool_limits(1, user_api="blas"):
+        write_csv(loaded, shots)
+    raise typer.Exit(notices.status)
