@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emostudy.cli import explore, studies
+from emostudy.cli import cluster, explore, models, studies
 from emostudy.errors import InputError
 
 app = typer.Typer(
@@ -17,9 +17,10 @@ app = typer.Typer(
 )
 for command in (studies.run, studies.plan, studies.status, studies.report, studies.ui):
     app.command()(command)
-for command in (explore.data, explore.init, explore.schema):
+for command in (models.export, models.predict, explore.data, explore.init, explore.schema):
     app.command()(command)
 app.command("list")(explore.list_components)
+app.add_typer(cluster.app, name="cluster")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Tables and messages on the terminal. Users' names are printed as they are, never as markup."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from rich import box
@@ -61,8 +62,9 @@ def print_summary(summary: Summary, folder: Path) -> None:
         "runs",
         "verdict",
     ]
-    print()
-    print_table(titles, map(_arm_row, summary.arms[:MOST_ARMS_SHOWN]), numbers=(0, 2, 3, 4, 5))
+    for group, arms in groupby(summary.arms[:MOST_ARMS_SHOWN], key=lambda arm: arm.group):
+        print(f"\n{group}" if group else "")
+        print_table(titles, map(_arm_row, arms), numbers=(0, 2, 3, 4, 5))
     if len(summary.arms) > MOST_ARMS_SHOWN:
         print(f" … and {len(summary.arms) - MOST_ARMS_SHOWN} more arms in the report")
     print(*["", *(f"Warning: {text}" for text in summary.warnings), *summary.answer], sep="\n")

@@ -39,6 +39,8 @@ def without_unused_services() -> Iterator[None]:
     with ExitStack() as patches:
         for name in UNUSED_SERVICES:
             patches.enter_context(patch.object(Node, name, lambda *arguments, **options: None))
+        # This thread prints the raylet's account of each lost worker, which the study deals with itself.
+        patches.enter_context(patch("ray._private.worker.listen_error_messages", lambda *arguments: None))
         yield
 
 

@@ -164,11 +164,11 @@ class Plan:
 
     def recipe_of(self, arm: Arm, fold: TestFold) -> PipelineRecipe:
         dataset = self.dataset_of(arm)
+        context = digest(dataset.digest, self._keys.of_problem(arm))
         chains = {chain: self._keys.of_chain(dataset, chain) for chain in chains_to_prepare(arm.template)}
         samples = digest(dataset.digest, arm.spec.score_by)
         self._inputs.update({samples: (dataset, arm.spec.score_by)})
         self._inputs.update({name: (dataset, chain) for chain, name in chains.items()})
-        context = digest(dataset.digest, self._keys.of_problem(arm))
         return PipelineRecipe(arm.template, arm.dimensions, arm.spec.metric, fold, samples, chains, context)
 
     def _add_pipeline(self, arm: Arm) -> ArmRecord:
@@ -218,11 +218,13 @@ class Plan:
 
 
 def _baselines(wanted: object, arms: list[ArmRecord]) -> list[str]:
-    """`baseline` names an arm, or a label that one arm has among those that can be tested together."""
+    """`baseline` names an arm, or labels that one arm has among those that can be tested together."""
     if wanted is None:
         return []
     label = describe(wanted)
-    chosen = [arm for arm in arms if arm.name == label] or [arm for arm in arms if label in arm.axes.values()]
+    chosen = [arm for arm in arms if arm.name == label] or [
+        arm for arm in arms if set(label.split("/")) <= {*arm.name.split("/"), *arm.axes.values()}
+    ]
     if not chosen:
         known = [arm.name for arm in arms]
         hint = did_you_mean(label, [*known, *(each for arm in arms for each in arm.axes.values())])

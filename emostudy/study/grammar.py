@@ -12,6 +12,8 @@ from emostudy.study.template import Choice, Range, Step, extremes, is_searched
 
 RANGES = ("int", "float", "log")
 MAX_VECTOR = 1_000_000
+# Steps that take an optimizer of their own, and the further names that each accepts.
+OPTIMISING_STEPS = {"osift": (), "rfnn": ("gradient",)}
 
 Parent = tuple[str, int] | None
 
@@ -150,13 +152,9 @@ class Parser:
             params[part] = self.value(node, f"{name.split('.')[-1]}.{part}", (*key, part), parent, default)
             for value in extremes(params[part]):
                 parameter.check(value, name, (*key, part))
-                if part == "optimizer" and name in components.BUILT_IN and value not in _own_optimizers(name):
+                if part == "optimizer" and name in OPTIMISING_STEPS and value not in OPTIMISING_STEPS[name]:
                     parse_optimizer(value, (*key, part))
         return params
-
-
-def _own_optimizers(name: str) -> tuple[str, ...]:
-    return ("gradient",) if name == "rfnn" else ()
 
 
 def _kind_at(name: str, key: KeyPath) -> components.Kind | None:

@@ -1,0 +1,68 @@
+"""A run's key changes exactly when its result can."""
+
+import pytest
+
+from emostudy.problems.plan import Plan
+from emostudy.study.load import load_study
+
+BASE = {
+    "data": {"path": "demo", "people": 5, "shots": 1},
+    "pipeline": ["hog", {"svm": {"c": {"log": [1, 9]}}}],
+    "optimizer": "woa",
+    "budget": 5,
+}
+
+
+def keys(study):
+    return {run.key for run in Plan(load_study(study)).runs}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"budget": 6},
+        {"metric": "uar"},
+        {"prune": "median"},
+        {"optimizer": {"woa": {"population": 4}}},
+        {"validation": {"folds": 2}},
+        {"data": {**BASE["data"], "seed": 1}},
+        {"pipeline": ["hog", {"svm": {"c": {"log": [1, 8]}}}]},
+        {"pipeline": [{"hog": {"cell": 12}}, BASE["pipeline"][1]]},
+    ],
+)
+def test_what_can_change_a_result_changes_every_key(change):
+    assert not keys(BASE) & keys({**BASE, **change})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"name": "other"}, {"seeds": 3}, {"optimizer": {"compare": {"x": "ga", "renamed": {"woa": {}}}}}],
+)
+def test_names_seeds_and_other_arms_change_no_key(change):
+    assert keys(BASE) <= keys({**BASE, **change})
+
+
+def test_keys_follow_a_users_imports_and_ignore_other_files(project):
+    project.write("mine.py", "def loss(params, seed):\n    from parts import inner\n    return inner.value()")
+    project.write("parts/inner.py", "from .deep import SCALE\ndef value():\n    return SCALE")
+    project.write("parts/deep.py", "SCALE = 1")
+    study = project.write("s.yaml", "objective: mine.loss")
+    before = keys(study)
+    project.write("unrelated.py", "SCALE = 5")
+    assert keys(study) == before
+    project.write("parts/deep.py", "SCALE = 2")
+    assert keys(study) != before
+    (run,) = Plan(load_study(study)).runs
+    assert run.recipe.open({}, 0).function({}, 0) == 2
+
+
+def notebook(scale, cell="<cell 1>"):
+    scope = {"__name__": "__main__", "SCALE": scale}
+    source = "class Loss:\n    def __call__(self, params, seed):\n        return SCALE"
+    exec(compile(source, cell, "exec"), scope)
+    return {"objective": scope["Loss"]()}
+
+
+def test_a_notebooks_code_is_keyed_by_content_and_by_the_globals_it_reads():
+    assert keys(notebook(1)) == keys(notebook(1, cell="<cell 7>"))
+    assert keys(notebook(1)) != keys(notebook(2))
