@@ -94,9 +94,8 @@ def plan(study: StudyFile, data: Data = None, settings: Settings = None, workers
     guess = estimate(planned, cores)
     for error in guess.errors:
         print(f"Warning: {error}")
-    print(
-        f"Estimated time on {cores} cores: {'more than' if guess.at_least else 'about'} {duration(guess.seconds)}"
-    )
+    bound = "more than" if guess.at_least else "about"
+    print(f"Estimated time on {cores} cores: {bound} {duration(guess.seconds)}")
 
 
 def status(folder: Folder) -> None:

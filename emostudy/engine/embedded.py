@@ -3,7 +3,7 @@
 import logging
 import os
 import secrets
-import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,7 +14,6 @@ import psutil
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
-    # Without this, two agents outlive a killed driver by a minute.
     "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
@@ -28,6 +27,8 @@ LOOPBACK_ONLY = {
 # The API server is the process that asks cloud metadata addresses who hosts it and posts usage reports,
 # even with statistics off. A study needs none of these three, and starts sooner without them.
 UNUSED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+# Waits for the driver to end, even by `kill -9`. Ray's agents would stay a minute, and its folder for good.
+JANITOR = 'kill -9 $(cat); rm -rf "$0"'
 
 _TOKEN = secrets.token_hex(32)
 
@@ -56,8 +57,15 @@ def reload_settings() -> None:
 def embedded_ray(cpus: int | None) -> Iterator[None]:
     # Not the default temporary folder: on macOS its path is too long for a socket.
     scratch = tempfile.mkdtemp(prefix="emostudy-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
-    earlier = set(psutil.Process().children())
-    with patch.dict(os.environ, {**QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}):
+    janitor = subprocess.Popen(
+        ["sh", "-c", JANITOR, scratch],
+        stdin=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    with janitor, patch.dict(os.environ, {**QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}):
         import ray
 
         try:
@@ -71,21 +79,21 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
                     logging_level=logging.CRITICAL,
                     _temp_dir=scratch,
                 )
+                # Only the agents: the others die with this process, and a worker's id may be reused.
+                print(*_started(scratch, janitor.pid, "agent"), file=janitor.stdin, flush=True)
                 yield
         finally:
-            ours = _descendants(earlier, scratch)
+            print(*_started(scratch, janitor.pid), file=janitor.stdin, flush=True)
             ray.shutdown()
-            for process in ours:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _descendants(earlier: set[psutil.Process], scratch: str) -> list[psutil.Process]:
-    """The processes that this Ray started, and theirs."""
+def _started(scratch: str, janitor: int, word: str = "") -> list[int]:
+    """The processes of the Ray in `scratch` whose program has `word` in its name."""
     found = []
-    for child in set(psutil.Process().children()) - earlier:
+    for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if any(scratch in argument for argument in child.cmdline()):
-                found += [child, *child.children(recursive=True)]
+            if child.pid != janitor and any(scratch in argument for argument in child.cmdline()):
+                for process in [child, *child.children(recursive=True)]:
+                    with suppress(psutil.Error):
+                        found += [process.pid] * (word in " ".join(process.cmdline()[:3]).lower())
     return found
