@@ -1,14 +1,15 @@
 """The Ray that a study runs on, and fanning plain calls out on it."""
 
-import logging
 import os
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from emostudy.engine import worker
+from emostudy.engine.attached import attached_ray
 from emostudy.engine.embedded import embedded_ray
 from emostudy.errors import InputError
 from emostudy.problems.problem import Run, Settings
@@ -16,6 +17,7 @@ from emostudy.study.user_code import UserCode
 
 # Queued beyond the free cores, so that no worker waits for the driver.
 TASKS_PER_CORE = 2
+RECOUNT_SECONDS = 1.0
 
 
 class Cluster:
@@ -27,10 +29,34 @@ class Cluster:
         self._workers = workers
         # Each input once in the object store, for all the runs that need it.
         self.inputs: dict[str, Any] = {}
+        self._nodes: list[dict[str, float]] = []
+        self._lost = 0
+        self._counted = -RECOUNT_SECONDS
+
+    def _recount(self) -> None:
+        """Nodes join and leave, but the head is not asked about them for every trial."""
+        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
+            known = self.ray.nodes()
+            self._nodes = [node["Resources"] for node in known if node["Alive"]]
+            self._lost, self._counted = len(known) - len(self._nodes), time.monotonic()
+
+    def nodes_lost(self) -> int:
+        self._recount()
+        return self._lost
 
     def total(self, resource: str) -> float:
-        """Asked anew each time, since nodes join and leave."""
-        return self.ray.cluster_resources().get(resource, 0)
+        self._recount()
+        return sum(node.get(resource, 0) for node in self._nodes)
+
+    def slots(self, cpus: int, gpus: float) -> int:
+        """How many trials of this size fit at once. A trial cannot span nodes."""
+        self._recount()
+        # Nor can a fraction of a GPU span two of them.
+        per_gpu = 1 / gpus if gpus >= 1 else int(1 / gpus + 1e-6) if gpus else 0
+        return sum(
+            int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) * per_gpu + 1e-6 if gpus else sys.maxsize))
+            for node in self._nodes
+        )
 
     def cores(self) -> int:
         return max(1, min(int(self.total("CPU")), self._workers or sys.maxsize))
@@ -43,13 +69,13 @@ class Cluster:
         return min(1, self.total("GPU")) if settings.gpus is None else settings.gpus
 
     def check_resources(self, runs: Iterable[Run]) -> None:
-        nodes = [node["Resources"] for node in self.ray.nodes() if node["Alive"]]
-        for (cpus, gpus), arm in {
-            (run.settings.cpus, run.settings.gpus or 0): run.arm for run in runs
-        }.items():
-            if not any(node.get("CPU", 0) >= cpus and node.get("GPU", 0) >= gpus for node in nodes):
+        needs = {(run.settings.cpus, run.settings.gpus or 0): run.arm for run in runs}
+        if not self.total("CPU"):
+            raise InputError("no node of the cluster offers a CPU. Add one with `emostudy cluster join`.")
+        for (cpus, gpus), arm in needs.items():
+            if not self.slots(cpus, gpus):
                 most = ", ".join(
-                    f"{max(node.get(kind, 0) for node in nodes):g} {kind}" for kind in ("CPU", "GPU")
+                    f"{max(node.get(kind, 0) for node in self._nodes):g} {kind}" for kind in ("CPU", "GPU")
                 )
                 raise InputError(
                     f"a trial of arm '{arm}' needs {cpus} CPU and {gpus:g} GPU on one node. The most that "
@@ -81,13 +107,8 @@ def _ray_for(runs: list[Run], workers: int | None, address: str | None) -> Itera
     if (ray := sys.modules.get("ray")) and ray.is_initialized():
         yield
     elif address:
-        import ray
-
-        ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
-        try:
+        with attached_ray(address):
             yield
-        finally:
-            ray.shutdown()
     else:
         widest = min(max(run.settings.cpus for run in runs), os.cpu_count() or 1)
         with embedded_ray(workers and max(workers, widest)):

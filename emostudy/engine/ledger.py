@@ -26,6 +26,7 @@ class Ledger:
         self._working_arms = {run.arm for run in distinct if journal.entry(run.key).run}
         self._failures: Counter[str] = Counter()
         self._errors: dict[str, str] = {}
+        self._cluster: tuple[int, bool] | None = None
         progress.begin(
             runs=len(distinct),
             runs_done=len(distinct) - len(self.pending),
@@ -54,6 +55,19 @@ class Ledger:
 
     def fail(self, run: Run, error: str) -> None:
         self.store(run, [Record.of("run", run_row(error))])
+
+    def note_cluster(self, nodes_lost: int, slots: int) -> None:
+        """Tells the user when a node goes, and when the study can only wait for another."""
+        before, self._cluster = self._cluster, (nodes_lost, slots > 0)
+        if before and nodes_lost > before[0]:
+            self.progress.say("A node has left the cluster. Its work moves to the others.")
+        if before and before[1] != (slots > 0):
+            self.progress.say(
+                "A node has joined. Going on."
+                if slots
+                else "No node can run a trial. Waiting for one to join."
+            )
+        self.progress.advance()
 
     def worth_starting(self, runs: Iterable[Run]) -> Iterator[Run]:
         for run in runs:

@@ -1,0 +1,31 @@
+"""A user's module whose trials wait at a gate, so that a test can strike at a known point in a study."""
+
+import os
+import time
+from pathlib import Path
+
+from sklearn.neighbors import KNeighborsClassifier
+
+SHARED = Path("/tmp/shared")
+
+
+def _pass_gate(trial):
+    """Each trial takes the next number, and waits until the gate lets that number through."""
+    with (SHARED / "arrivals").open("ab", buffering=0) as arrivals:
+        line = f"{os.environ['TEST_HOST']} {os.getpid()} {trial}".ljust(63).encode() + b"\n"
+        arrivals.write(line)
+        number = arrivals.tell() // len(line)
+    while number > int((SHARED / "gate").read_text()):
+        time.sleep(0.05)
+
+
+def loss(params, seed):
+    _pass_gate(seed)
+    time.sleep(params["seconds"])
+    return float((params["x"] ** 2).sum()) + seed % 7 / 100
+
+
+class Neighbours(KNeighborsClassifier):
+    def fit(self, features, labels):
+        _pass_gate(len(labels))
+        return super().fit(features, labels)
