@@ -97,6 +97,9 @@ def _chosen(
             leaky = all(arm.leaky for arm in results.values())
             cause = "every arm is leaky" if leaky else "no arm without a leak has finished a seed"
             raise InputError(f"there is no best arm: {cause}. Name one with `--arm`.{listed}")
+        # Of several protocols, one that tests on new people gives the estimate that a model's user needs.
+        by_sample = {arm.name for arm in records.values() if arm.data and arm.data.split_by == "sample"}
+        leaders.sort(key=lambda arm: arm.name in by_sample)
         name = leaders[0].name
         several = len({arm.group for arm in leaders}) > 1
         among = f" on {leaders[0].group}. Scores on other test data cannot be compared with it" * several

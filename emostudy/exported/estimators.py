@@ -35,6 +35,7 @@ def load_estimator(step: Step, stem: Path) -> Any:
     if step.name not in components.BUILT_IN and (path := stem.with_suffix(".skops")).exists():
         import skops.io
 
+        components.load(step.name)  # Names a missing library.
         # A step with a dotted name runs the code that it names in any case.
         return skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path))
     estimator = fitting.build(step, seed=0)

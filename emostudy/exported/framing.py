@@ -25,6 +25,8 @@ MEASURED_IMAGES = 48
 MARGIN, LARGEST_CROP = 0.25, 256
 # A face that fills its photo within this ratio of the training images' share is framed like them.
 SIMILAR_SHARE = 1.25
+# Where faces span less of the training images than this, most of each image is something else.
+PORTRAIT_SHARE = 0.7
 # Grey levels between an image's darkest and lightest pixel, below which it shows nothing.
 BLANK = 8
 
@@ -62,7 +64,7 @@ class Framing:
         size = sizes[0].tolist() if (sizes == sizes[0]).all() else None
         colour, crops = bool((images.places["channels"] == 3).any()), all(map(crop_of, chains))
         framing = cls(tracked, colour, size, crops, pixels=np.median(sizes, axis=0).astype(int).tolist())
-        rows = [] if tracked else np.random.default_rng(0).permutation(len(images))[:MEASURED_IMAGES]
+        rows = np.random.default_rng(0).permutation(len(images))[: 0 if tracked else MEASURED_IMAGES]
         measured = [found for row in rows if (found := _measure(to_grey(images[row]))) is not None]
         if not measured:
             return framing
@@ -77,6 +79,10 @@ class Framing:
         return replace(
             framing, share=float(share), view=view.tolist(), pixels=pixels.tolist(), crop=crop.tolist()
         )
+
+    @property
+    def has_backdrop(self) -> bool:
+        return self.share < PORTRAIT_SHARE
 
     def whole(self, photo: np.ndarray, box: Box | None = None, track: int = 0) -> Portrait:
         """The photo as one sample of the study."""
@@ -102,7 +108,7 @@ class Framing:
         if np.ptp(grey) < BLANK:
             return []
         is_training_size = not self.tracked and self._has_training_size(photo)
-        if max(grey.shape) <= LARGEST_THUMBNAIL or (is_training_size and self.share >= TIGHT_SHARE):
+        if max(grey.shape) <= LARGEST_THUMBNAIL or (is_training_size and not self.has_backdrop):
             return [self.whole(photo)]
         ((_, _, faces),) = track_faces([(0, photo)])
         portraits = [self.cut_out(photo, face) for face in faces]
@@ -122,7 +128,7 @@ class Framing:
             alike = sought is not None and sought.overlap(box) >= SAME_FACE
         else:
             alike = self._is_framed_alike(photo, share)
-        if alike or is_training_size or share >= TIGHT_SHARE:
+        if alike or share >= TIGHT_SHARE or (is_training_size and len(faces) == 1):
             portraits[main] = self.whole(photo, box, faces[main].track)
         return portraits
 

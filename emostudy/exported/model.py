@@ -47,6 +47,11 @@ class Model:
         found = []
         if foreign := ", ".join(f"`{name}`" for name in sorted(set(steps) - set(components.BUILT_IN))):
             found.append(f"Using it runs {foreign}. Trust it only as you would a program from its author.")
+        if self.framing and not self.framing.crops and self.framing.has_backdrop:
+            found.append(
+                "The pipeline has no `face` step, so it may have learnt backdrops and not expressions. "
+                "It is then wrong on other photos, whatever its estimate."
+            )
         if self.centring_steps:
             found.append("`subject_center` needs several images of each person, with a mix of expressions.")
         return found

@@ -16,7 +16,7 @@ from emostudy.errors import InputError
 
 
 def _numeric_columns(table: Table) -> FeatureColumns:
-    return FeatureColumns(table, Reading(DataSpec(path=str(table.path))))
+    return FeatureColumns(table, Reading(DataSpec.model_validate(str(table.path))))
 
 
 def training_columns(path: Path, dataset: Dataset) -> list[str]:

@@ -11,7 +11,6 @@ import numpy as np
 from emostudy.data.dataset import Dataset
 from emostudy.data.splits import search_folds
 from emostudy.digests import digest
-from emostudy.errors import InputError
 from emostudy.exported import storage
 from emostudy.exported.exposure import Exposure
 from emostudy.exported.framing import Framing
@@ -112,4 +111,4 @@ def check_saved(model: Model, folder: Path, problem: Any) -> None:
     is_repeatable = np.array_equal(expected, model.probabilities(rows))
     found = storage.load(folder).probabilities(rows)
     if is_repeatable and not np.allclose(found, expected, atol=1e-5):
-        raise InputError("the saved model predicts otherwise than the fitted one.")
+        raise ValueError("the saved model predicts otherwise than the fitted one, so saving loses some state")
