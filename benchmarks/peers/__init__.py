@@ -1,0 +1,1 @@
+"""What a careful researcher would write without emostudy. Nothing here imports it."""

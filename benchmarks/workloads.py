@@ -1,0 +1,94 @@
+"""The studies that `make bench` times, and which peer runs beside each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+STUDIES = Path(__file__).parent.parent / "studies"
+
+
+@dataclass(frozen=True)
+class Peer:
+    title: str
+    script: str
+    target: float
+    # The peer does these runs alone, and its time for them is scaled to the whole study.
+    seeds: int = 1
+    arms: tuple[str, ...] = ()
+    budget: int | None = None
+
+
+def shipped(name: str, **changes: object) -> dict:
+    return {**YAML(typ="safe").load(STUDIES / f"{name}.yaml"), **changes}
+
+
+def on_demo(pipeline: list, **keys: object) -> dict:
+    return {"data": "demo", "split": {"folds": 5}, "validation": {"folds": 3}, "pipeline": pipeline, **keys}
+
+
+def empty(params: dict, seed: int) -> float:
+    return 0.0
+
+
+CNN = {
+    "widths": [16, 32, 64], "dense": 128, "epochs": 12, "batch_size": 32, "optimizer": "adamw",
+    "schedule": "one_cycle", "learning_rate": {"log": [1e-5, 1e-1]}, "dropout": {"float": [0, 0.6]},
+}  # fmt: skip
+TUNE, SCRIPT = "stock Ray Tune", "script"
+
+WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
+    "empty": (
+        {
+            "objective": "benchmarks.workloads.empty",
+            "space": {"x": {"float": [0, 1]}},
+            "optimizer": "random",
+            "budget": 20_000,
+        },
+        [Peer(TUNE, "tune_stack", 200, budget=300)],
+    ),
+    "woa_vs_ga": (
+        shipped("woa_vs_ga", seeds=10),
+        [Peer(TUNE, "tune_stack", 20, arms=("random",)), Peer(SCRIPT, "script", 5)],
+    ),
+    "adaptive_dbn": (
+        on_demo(
+            ["face", "sift", "minmax", "weight", {"dbn": {"hidden": {"int": [10, 200]}}}],
+            optimizer="woa",
+            budget=60,
+            seeds=6,
+        ),
+        [Peer(SCRIPT, "script", 4, seeds=2)],
+    ),
+    "knn_selection": (
+        on_demo(["face", "sift", "standardize", "select", "knn"], optimizer="woa", budget=3000, seeds=10),
+        [Peer(SCRIPT, "script", 10, seeds=2)],
+    ),
+    "svm": (
+        on_demo(
+            [
+                "face",
+                "hog",
+                "standardize",
+                {"svm": {"c": {"log": [0.1, 1000]}, "gamma": {"log": [1e-6, 1e-2]}}},
+            ],
+            optimizer="random",
+            budget=100,
+            seeds=10,
+        ),
+        [Peer(SCRIPT, "script", 3, seeds=2)],
+    ),
+    "wavelets": (shipped("wavelet_fusion"), [Peer(SCRIPT, "wavelets", 4)]),
+    "cnn": (
+        {
+            "data": {"path": "demo", "people": 40},
+            "split": {"test_size": 0.2},
+            "validation": {"size": 0.25},
+            "pipeline": ["face", "resize", {"cnn": CNN}],
+            "optimizer": {"random": {"batch": 6}},
+            "budget": 24,
+            "prune": "median",
+        },
+        [Peer(TUNE, "tune_stack", 2)],
+    ),
+}
