@@ -35,13 +35,13 @@ def run_study(
         progress.say(f"{study.name}: {len(study.arms):,} arms, {len(plan.runs):,} runs, {to_do}")
         with mirroring(folder, tracking_uri, progress):
             if ledger.pending:
-                _compute(plan, ledger, workers, address)
+                compute_pending(plan, ledger, workers, address)
                 journal.sync()
             progress.stage("Writing the report")
             return publish(folder, stored, journal)
 
 
-def _compute(plan: Plan, ledger: Ledger, workers: int | None, address: str | None) -> None:
+def compute_pending(plan: Plan, ledger: Ledger, workers: int | None, address: str | None) -> None:
     ledger.progress.stage("Joining the cluster" if address else "Starting Ray")
     with connect(plan.study.code, ledger.pending, workers, address) as cluster:
         if any(run.recipe.inputs for run in ledger.pending):

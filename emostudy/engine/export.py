@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from emostudy.engine import worker
-from emostudy.engine.driver import _compute
+from emostudy.engine.driver import compute_pending
 from emostudy.engine.folder import StoredPlan, StudyFolder
 from emostudy.engine.journal import Journal
 from emostudy.engine.ledger import Ledger
@@ -144,7 +144,7 @@ def _search(
         ):
             ledger = Ledger(journal, [run], progress, fresh=False)
             if ledger.pending:
-                _compute(plan, ledger, workers, address)
+                compute_pending(plan, ledger, workers, address)
                 journal.sync()
             row = journal.run(run.key)
     except Timeout:

@@ -14,7 +14,7 @@ from emostudy.exported.model import Model
 from emostudy.exported.predicting import column_names, table_rows
 from emostudy.exported.shots import Shot
 from emostudy.exported.sources import Notices
-from emostudy.report.formats import _csv_value
+from emostudy.report.formats import csv_value
 
 
 class PrintedNotices(Notices):
@@ -42,7 +42,7 @@ def write_csv(model: Model, shots: Iterable[Shot]) -> None:
             total, tracks, frames = np.zeros(len(model.classes)), 0, 0
             for shot in own:
                 rows += table_rows(model, shot)
-                writer.writerows(map(_csv_value, row) for row in rows)
+                writer.writerows(map(csv_value, row) for row in rows)
                 rows.clear()
                 if shot.rate and shot.faces:
                     total += shot.probabilities.sum(axis=0)
@@ -54,4 +54,4 @@ def write_csv(model: Model, shots: Iterable[Shot]) -> None:
                 print(
                     f"{source.name}: tracks {tracks:,}, frames with faces {frames:,}, group emotion {group}"
                 )
-    writer.writerows(map(_csv_value, row) for row in rows)
+    writer.writerows(map(csv_value, row) for row in rows)

@@ -128,9 +128,9 @@ def as_latex(tables: list[Table]) -> str:
     return f"% Needs \\usepackage{{booktabs}}.\n{fallbacks}{text}"
 
 
-def _csv_value(value: Any) -> Any:
+def csv_value(value: Any) -> Any:
     if isinstance(value, Cell):
-        return _csv_value(value.value)
+        return csv_value(value.value)
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:z.8g}"
     # Spreadsheets run text that starts like a formula, unless an apostrophe comes first.
@@ -141,7 +141,7 @@ def as_csv(tables: list[Table]) -> str:
     fields = list(dict.fromkeys(key for table in tables for key in table.fields))
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_csv_value, fields))
+    writer.writerow(map(csv_value, fields))
     for table in tables:
-        writer.writerows([_csv_value(row.get(key)) for key in fields] for row in table.all_rows or table.rows)
+        writer.writerows([csv_value(row.get(key)) for key in fields] for row in table.all_rows or table.rows)
     return text.getvalue()
