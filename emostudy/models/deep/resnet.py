@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 class ResNet(DeepClassifier):
     """A compact residual network, trained from scratch."""
 
-    widths: Annotated[Sequence[Count], MinLen(1)] = (32, 64, 128)
+    widths: Annotated[Sequence[Count], MinLen(1)] = (32, 64, 128, 256)
     blocks: CountOrZero = 1
     dropout: BelowOne = 0.0
 
+    epochs: Count = 16
+    batch_size: Count = 256
     optimizer: OptimizerName = "muon"
     learning_rate: Positive = 0.005
     weight_decay: NonNegative = 0.1
-    label_smoothing: BelowOne = 0.1
+    label_smoothing: BelowOne = 0.25
     # The rate ends at zero, so the last epoch is the one to keep.
     holdout: UpToHalf = 0.0
     rotation: Degrees = 10.0
