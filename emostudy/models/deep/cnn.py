@@ -26,6 +26,7 @@ class Cnn(DeepClassifier):
     # The unpadded convolutions leave nothing of a smaller image.
     size: Annotated[int, Ge(20)] = 48
     epochs: Count = 13
+    batch_size: Count | None = 128
     optimizer: OptimizerName = "sgd"
     learning_rate: Positive = 0.016
     momentum: BelowOne = 0.95

@@ -42,7 +42,7 @@ class DeepClassifier(ClassifierMixin, BaseEstimator):
     standardize: Standardization = "image"
 
     epochs: Count = 20
-    batch_size: Count = 128
+    batch_size: Count | None = None
     optimizer: OptimizerName = "adamw"
     learning_rate: Positive = 0.003
     momentum: BelowOne = 0.9

@@ -40,7 +40,7 @@ class Mfedrl(DeepClassifier):
     size: Annotated[int, Ge(8)] = 200
     standardize: Standardization = "image_and_pixel"
     epochs: Count = 1400
-    batch_size: Count = 256
+    batch_size: Count | None = 256
     optimizer: OptimizerName = "sgd"
     learning_rate: Positive = 0.01
     schedule: Schedule = "plateau"

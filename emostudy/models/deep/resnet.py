@@ -22,7 +22,6 @@ class ResNet(DeepClassifier):
     dropout: BelowOne = 0.0
 
     epochs: Count = 16
-    batch_size: Count = 256
     optimizer: OptimizerName = "muon"
     learning_rate: Positive = 0.005
     weight_decay: NonNegative = 0.1

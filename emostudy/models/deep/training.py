@@ -15,6 +15,8 @@ from emostudy.models.deep.estimator import DeepClassifier, OnEpoch, Views
 from emostudy.models.deep.inputs import Faces
 from emostudy.models.deep.networks import Network
 
+LARGE_BATCH = 256
+
 
 def train(
     model: DeepClassifier,
@@ -34,8 +36,10 @@ def train(
     class_weights = None
     if model.class_weight == "balanced":
         class_weights = targets[faces.indices(rows)].mean(0).reciprocal() / targets.shape[1]
+    # A few hundred faces in large batches would give too few steps to learn from.
+    batch_size = model.batch_size or min(max(len(rows) // 8, 16), LARGE_BATCH)
     # Batches of nearly equal size: a last batch of a few images would upset batch normalisation.
-    batches = math.ceil(len(rows) / model.batch_size)
+    batches = math.ceil(len(rows) / batch_size)
     descent = Descent(model, network, model.epochs * batches)
     precision = hardware.mixed_precision()
 
@@ -102,7 +106,7 @@ def average_views(
         blank = faces.side.new_zeros(1, model.channels_, model.size, model.size)
         return read(blank, blank.new_zeros(1, model.side_features_))[:0]
     means = []
-    for indices in faces.indices(rows).split(model.batch_size):
+    for indices in faces.indices(rows).split(model.batch_size or LARGE_BATCH):
         images, side = faces.batch(indices)
         means.append(
             torch.stack([read(view, side) for view in augment.fixed_views(model, images, views)]).mean(0)

@@ -150,6 +150,12 @@ def test_a_prediction_does_not_depend_on_the_other_images():
     np.testing.assert_allclose(model.predict_proba(images[:1]), model.predict_proba(images)[:1], atol=2e-3)
 
 
+@pytest.mark.parametrize(("count", "batches"), [(20, 2), (240, 8), (3000, 12)])
+def test_the_default_batch_size_follows_the_data(count, batches):
+    model = ResNet(widths=[2], blocks=0, size=8, epochs=1).fit(*stripes(count))
+    assert [value for name, value in model.weights_.items() if "num_batches" in name] == [batches]
+
+
 def test_learns_without_bfloat16(monkeypatch):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda: False)
     assert small("resnet").fit(*stripes()).score(*stripes(30, seed=1)) >= 0.9
