@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from emostudy.components import BUILT_IN
 from emostudy.data.spec import DEMO_SETS
 from emostudy.errors import InputError, KeyPath
 from emostudy.study.compare import branches, is_compare
@@ -27,6 +28,10 @@ def apply_setting(document: dict[str, Any], dotted: str, value: Any) -> list[Key
     `pipeline.dbn.epochs` reaches every `dbn` step, however deep in choices and comparisons.
     """
     top, *rest = parts = dotted.split(".")
+    if top in ("pipeline", "optimizer") and ".".join(rest) in BUILT_IN and isinstance(value, dict):
+        return [
+            key for name, item in value.items() for key in apply_setting(document, f"{dotted}.{name}", item)
+        ]
     if top in ("pipeline", "optimizer") and len(rest) >= 2 and not rest[0].isdigit() and rest[0] != "compare":
         # A user's component has dots in its name too: the longest name that is found wins.
         for length in range(len(rest) - 1, 0, -1):

@@ -16,6 +16,7 @@ from emostudy.errors import InputError, KeyPath, did_you_mean
 USER_NETWORK = "emostudy.models.deep.user_network.UserNetwork"
 # The engine supplies these to built-in components.
 SUPPLIED = ("random_state", "vector", "network", "arguments")
+SUPPLIED_TO_NETWORKS = ("classes", "channels", "size", "side_features")
 
 
 @dataclass(frozen=True)
@@ -101,5 +102,5 @@ def signature_of(component: Any) -> Signature:
     }
     if not is_network(component):
         return Signature(parameters, any(each.kind == each.VAR_KEYWORD for each in listed))
-    own = {name: each for name, each in parameters.items() if name not in ("classes", "channels", "size")}
+    own = {name: each for name, each in parameters.items() if name not in SUPPLIED_TO_NETWORKS}
     return Signature({**own, **signature_of(components.load(USER_NETWORK)).parameters})

@@ -108,7 +108,7 @@ def test_set_reaches_a_step_inside_choices_and_comparisons():
         {"compare": {"a": ["hog", "dbn"], "dbn": ["lbp", {"choice": [{"dbn": {"hidden": 9}}, "svm"]}]}}
     ]
     study = load_study(
-        {"data": "demo", "pipeline": pipeline}, settings={"pipeline.dbn.epochs": 3, "split.folds": 2}
+        {"data": "demo", "pipeline": pipeline}, settings={"pipeline.dbn": {"epochs": 3}, "split.folds": 2}
     )
     assert study.document["pipeline"][0]["compare"] == {
         "a": ["hog", {"dbn": {"epochs": 3}}],
