@@ -1,5 +1,6 @@
 """The quick path: each run is one Ray task, which streams its finished trials to the driver."""
 
+import time
 from collections import deque
 from typing import Any
 
@@ -12,6 +13,9 @@ from emostudy.problems.problem import Run
 
 # Losses of a run's worker in a row, with nothing stored in between, before the run fails.
 MOST_LOSSES = 5
+# Looking through the streams costs in proportion to their number, so many are looked through less often.
+MANY_STREAMS = 64
+PAUSE_PER_STREAM = 50e-6
 
 
 def perform_as_tasks(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
@@ -55,5 +59,7 @@ def perform_as_tasks(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
 
 
 def _with_news(streams: list[Any]) -> list[Any]:
+    if len(streams) > MANY_STREAMS:
+        time.sleep(len(streams) * PAUSE_PER_STREAM)
     first = ray.wait(streams, timeout=0.5)[0]
     return ray.wait(streams, num_returns=len(streams), timeout=0)[0] if first and len(streams) > 8 else first

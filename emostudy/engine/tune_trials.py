@@ -6,6 +6,8 @@ import pickle
 import tempfile
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
@@ -17,7 +19,8 @@ from emostudy.engine import worker
 from emostudy.engine.cluster import Cluster
 from emostudy.engine.ledger import Ledger
 from emostudy.engine.loop import RunLoop
-from emostudy.problems.problem import Problem, Run, Trial, failure
+from emostudy.engine.pacing import end_on_sigterm
+from emostudy.problems.problem import Run, Trial, failure
 
 # A trial whose process dies this often is at fault; before that, the machine may be.
 MOST_CRASHES = 3
@@ -26,6 +29,8 @@ ENVIRONMENT = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),
+    # The searcher sets the limit, as the cluster grows and shrinks.
+    "TUNE_MAX_PENDING_TRIALS_PG": str(10**6),
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
@@ -41,15 +46,24 @@ class Job:
     cutoffs: dict[str, float] | None = None
     score: float | None = None
     crashes: int = 0
+    nodes_lost: int = 0
+
+    def is_to_blame(self, nodes_lost: int) -> bool:
+        """Counts a crash. The count starts anew once a node has gone, which may have been the cause."""
+        self.crashes = self.crashes + 1 if nodes_lost == self.nodes_lost else 1
+        self.nodes_lost = nodes_lost
+        return self.crashes >= MOST_CRASHES
 
 
-def _open(run: Run, inputs: dict[str, Any]) -> Problem:
+def _inputs_of(run: Run, inputs: dict[str, Any]) -> dict[str, Any]:
+    """Called outside any `try`: a failure to fetch is the cluster's, and is not stored as a trial's."""
     names = run.recipe.inputs
-    return run.recipe.open(dict(zip(names, ray.get([inputs[name] for name in names]), strict=True)), run.seed)
+    return dict(zip(names, ray.get([inputs[name] for name in names]), strict=True))
 
 
 class Slot(tune.Trainable):
     def setup(self, config: dict[str, Any], shared: list[Any]) -> None:
+        end_on_sigterm()
         self._code, self._runs, self._inputs = shared
         self._code = ray.get(self._code)
         self.reset_config(config)
@@ -60,9 +74,10 @@ class Slot(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         job, run, started = self._job, self._runs[self._job.run], time.perf_counter()
+        inputs = _inputs_of(run, self._inputs)
         try:
             worker.enter(self._code, run.settings.cpus)
-            with worker.guarded_if(False, _open(run, self._inputs), run) as problem:
+            with worker.guarded_if(False, run.recipe.open(inputs, run.seed), run) as problem:
                 result: Any = (
                     next(problem.score([job.trial], job.cutoffs))
                     if job.key
@@ -76,8 +91,9 @@ class Slot(tune.Trainable):
 class StudySearcher(tune.search.Searcher):
     """Feeds Tune from many runs at once, whatever their optimizers."""
 
-    def __init__(self, cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
+    def __init__(self, cluster: Cluster, ledger: Ledger, runs: list[Run], gpus: float) -> None:
         super().__init__()
+        self._size = runs[0].settings.cpus, gpus
         self._cluster, self._ledger, self._runs = cluster, ledger, runs
         self._numbers = {run.key: number for number, run in enumerate(runs)}
         self._unstarted = ledger.worth_starting(runs)
@@ -95,14 +111,10 @@ class StudySearcher(tune.search.Searcher):
     def set_max_concurrency(self, max_concurrent: int) -> bool:
         return True  # `suggest` follows the cluster as it grows and shrinks.
 
-    def _slots(self) -> int:
-        settings = self._runs[0].settings
-        slots, gpus = self._cluster.cores() // settings.cpus, self._cluster.gpus_for(settings)
-        return max(1, min(slots, int(self._cluster.total("GPU") / gpus + 1e-6)) if gpus else slots)
-
     def suggest(self, trial_id: str) -> Any:
-        self._ledger.progress.advance()
-        if self._running and len(self._running) >= self._slots():
+        slots = self._cluster.slots(*self._size)
+        self._ledger.note_cluster(self._cluster.nodes_lost(), slots)
+        if self._running and len(self._running) >= min(slots, self._cluster.cores() // self._size[0]):
             return None
         while not self._ready and (run := next(self._unstarted, None)):
             self._start(run)
@@ -112,10 +124,10 @@ class StudySearcher(tune.search.Searcher):
         return {"job": self._running[trial_id]}
 
     def _start(self, run: Run) -> None:
-        stored = self._ledger.journal.trials(run.key)
+        stored, inputs = self._ledger.journal.trials(run.key), _inputs_of(run, self._cluster.inputs)
         try:
             self._loops[self._numbers[run.key]] = RunLoop(
-                _open(run, self._cluster.inputs), run.settings, stored
+                run.recipe.open(inputs, run.seed), run.settings, stored
             )
         except Exception as error:
             self._ledger.fail(run, worker.reason(error))
@@ -146,8 +158,7 @@ class StudySearcher(tune.search.Searcher):
         if result and "answer" in result and not error:
             answer, seconds = pickle.loads(result["answer"])
             self._seconds[job.run] += seconds
-        elif (crashes := job.crashes + 1) < MOST_CRASHES:
-            job.crashes = crashes
+        elif not job.is_to_blame(self._cluster.nodes_lost()):
             self._ready.appendleft(job)
             return
         else:
@@ -162,6 +173,17 @@ class StudySearcher(tune.search.Searcher):
             self._queue_next(job.run)
 
 
+@contextmanager
+def _keeping_system_errors() -> Iterator[None]:
+    """Tune wraps what the searcher raises, such as the store's error on a full disk."""
+    try:
+        yield
+    except tune.TuneError as error:
+        if isinstance(error.__context__, OSError):
+            raise error.__context__ from None
+        raise
+
+
 def perform_on_tune(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
     alike: dict[tuple[int, float, bool], list[Run]] = {}
     for run in runs:
@@ -172,15 +194,15 @@ def perform_on_tune(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     for (cpus, gpus, _), group in alike.items():
         slot = tune.with_parameters(Slot, shared=[cluster.code, group, cluster.inputs])
-        environment = {**ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(cluster.cores())}
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-            patch.dict(os.environ, environment),
+            patch.dict(os.environ, ENVIRONMENT),
+            _keeping_system_errors(),
         ):
             tune.run(
                 slot,
                 name="trials",
-                search_alg=StudySearcher(cluster, ledger, group),
+                search_alg=StudySearcher(cluster, ledger, group, gpus),
                 num_samples=-1,
                 resources_per_trial={"cpu": cpus, "gpu": gpus},
                 reuse_actors=True,

@@ -4,12 +4,10 @@ import os
 import time
 from pathlib import Path
 
-from sklearn.neighbors import KNeighborsClassifier
-
 SHARED = Path("/tmp/shared")
 
 
-def _pass_gate(trial):
+def pass_gate(trial):
     """Each trial takes the next number, and waits until the gate lets that number through."""
     with (SHARED / "arrivals").open("ab", buffering=0) as arrivals:
         line = f"{os.environ['TEST_HOST']} {os.getpid()} {trial}".ljust(63).encode() + b"\n"
@@ -20,12 +18,6 @@ def _pass_gate(trial):
 
 
 def loss(params, seed):
-    _pass_gate(seed)
+    pass_gate(f"{params['arm']}{seed}")
     time.sleep(params["seconds"])
     return float((params["x"] ** 2).sum()) + seed % 7 / 100
-
-
-class Neighbours(KNeighborsClassifier):
-    def fit(self, features, labels):
-        _pass_gate(len(labels))
-        return super().fit(features, labels)

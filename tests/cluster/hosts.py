@@ -163,7 +163,8 @@ class Host:
 
     def power_off(self):
         """The kernel kills every process of a namespace along with its first."""
-        self._holder.communicate(timeout=120)
+        if self._holder.poll() is None:
+            self._holder.communicate(timeout=120)
 
 
 class Network:
@@ -186,6 +187,6 @@ class Network:
         return self._hosts[-1]
 
     def close(self):
-        for holder in (*(host._holder for host in self._hosts), self._holder):
-            if holder.poll() is None:
-                holder.communicate(timeout=120)
+        for host in self._hosts:
+            host.power_off()
+        self._holder.communicate(timeout=120)

@@ -12,7 +12,11 @@ WIDE_OPEN = 10**9
 SEARCH = {
     "name": "search",
     "objective": {"function": "gated.loss"},
-    "space": {"x": {"float": [-5, 5], "size": 3}, "seconds": 0.03},
+    "space": {
+        "x": {"float": [-5, 5], "size": 3},
+        "seconds": 0.03,
+        "arm": {"compare": {"woa": "w", "ga": "g"}},
+    },
     "optimizer": {"compare": {"woa": {"woa": {"population": 4}}, "ga": {"ga": {"population": 4}}}},
     "budget": 24,
     "seeds": 4,
@@ -29,7 +33,7 @@ STUDIES = {
             "face",
             "lbp",
             {"pca": {"components": 8}},
-            {"gated.Neighbours": {"n_neighbors": {"int": [1, 9]}}},
+            {"gated_classifier.Neighbours": {"n_neighbors": {"int": [1, 9]}}},
         ],
         "resources": {"compare": {"tasks": None, "tune": {"cpu": 1}}},
         "optimizer": "random",
@@ -108,7 +112,8 @@ class Lab:
         """The name of a new working folder, which only that host can see."""
         host, name = host or self.driver, f"work/{study}{next(self._folders)}"
         host.write(f"{name}/study.yaml", json.dumps(STUDIES[study]))
-        host.write(f"{name}/gated.py", Path(__file__).with_name("gated.py").read_text())
+        for module in Path(__file__).parent.glob("gated*.py"):
+            host.write(f"{name}/{module.name}", module.read_text())
         return name
 
     def run(self, project, *options, host=None, on_cluster=True, **env):

@@ -57,7 +57,7 @@ def test_workers_and_nodes_come_and_go(lab, path):
 
 
 @BOTH_PATHS
-def test_work_moves_off_a_node_that_is_cut_off(lab, path, record_property):
+def test_work_moves_off_a_node_that_is_cut_off(lab, path):
     project, study = start(lab, path)
     host = next(iter(lab.members))
     lost = trial_waiting_on(lab, study, host)
@@ -68,7 +68,7 @@ def test_work_moves_off_a_node_that_is_cut_off(lab, path, record_property):
     study.until(
         lambda: any(each.trial == lost.trial and each.host != host.ip for each in lab.gate.arrivals()), 30
     )
-    record_property("seconds_to_move", time.monotonic() - cut)
+    print(f"The work moved after {time.monotonic() - cut:.1f} s")
     study.end()
     lab.assert_undisturbed(path, project)
     assert "Error:" in lab.members[host].end(1)

@@ -7,9 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.store.db import utils as mlflow_databases
 
 
 def open_client(uri: str) -> MlflowClient:
+    # MLflow would try a database that is down, or refuses the password, for minutes. The mirror retries.
+    mlflow_databases.MAX_RETRY_COUNT = 1
     path = Path(uri.removeprefix("sqlite:///"))
     if uri.startswith("sqlite:///") and "?" not in uri and not path.exists():
         _create(path)

@@ -13,7 +13,11 @@ RETRY_SECONDS = 2.0
 # Once the study is over, how often a tracking server that is down is tried again.
 LAST_TRIES = 3
 CLOSING_SECONDS = 1.5
-IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+IMPATIENT = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    "PGCONNECT_TIMEOUT": "10",
+}
 
 
 def main(folder: StudyFolder) -> int:

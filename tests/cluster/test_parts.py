@@ -1,0 +1,138 @@
+"""The parts of the cluster side that need no cluster."""
+
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emostudy.engine import pacing
+from emostudy.engine.access import Address
+from emostudy.engine.cluster import Cluster
+from emostudy.engine.journal import Journal
+from emostudy.engine.ledger import Ledger
+from emostudy.engine.progress import Progress
+from emostudy.engine.records import Record, TrialRow, run_row
+from emostudy.errors import InputError
+from emostudy.problems.problem import Run, Settings
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("head", "head:6379"), ("192.0.2.1:7000", "192.0.2.1:7000"), ("[::1]:7000", "[::1]:7000")],
+)
+def test_addresses(text, expected):
+    assert str(Address.parse(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["", ":1", "ray://head:10001", "head:port", "head:70000", "me:secret@head", "[::1"]
+)
+def test_a_mistaken_address_is_refused_and_not_repeated(text):
+    with pytest.raises(InputError, match="HOST:PORT") as caught:
+        Address.parse(text)
+    assert "secret" not in str(caught.value)
+
+
+def cluster_of(*nodes):
+    with patch("ray.put"):
+        cluster = Cluster(None, None)
+    cluster.ray = SimpleNamespace(nodes=lambda: [{"Alive": True, "Resources": node} for node in nodes])
+    return cluster
+
+
+@pytest.mark.parametrize(
+    ("cpus", "gpus", "slots"),
+    [
+        (1, 0, 11),
+        (2, 0, 5),
+        (9, 0, 0),
+        (1, 1, 2),
+        (1, 2, 1),
+        (1, 3, 0),
+        (1, 0.4, 4),
+        (1, 0.1, 8),
+        (4, 0.25, 2),
+    ],
+)
+def test_a_trial_spans_neither_nodes_nor_parts_of_gpus(cpus, gpus, slots):
+    assert cluster_of({}, {"CPU": 3}, {"CPU": 8, "GPU": 2}).slots(cpus, gpus) == slots
+
+
+def test_a_cluster_without_cores_is_refused():
+    with pytest.raises(InputError, match="no node of the cluster offers a CPU"):
+        cluster_of({"memory": 1}).check_resources([])
+
+
+def test_a_trial_is_not_blamed_for_the_nodes_that_it_was_on():
+    from emostudy.engine.tune_trials import Job
+
+    unlucky, crashing = Job(0, None, "a"), Job(0, None, "b")
+    assert not any(unlucky.is_to_blame(nodes_lost) for nodes_lost in range(20))
+    assert [crashing.is_to_blame(4) for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("pause", "messages"), [(0, [[1], [2, 3], [4]]), (3600, [[1, 2, 3, 4]])])
+def test_pacing_joins_messages_and_drops_none(monkeypatch, pause, messages):
+    monkeypatch.setattr(pacing, "perform_run", lambda: [[1], [2, 3], [4]])
+    monkeypatch.setattr(pacing, "end_on_sigterm", lambda: None)
+    assert list(pacing.paced_run(pause)) == messages
+
+
+def whole_run(seed):
+    rows = [
+        TrialRow(number, f"k{number}", "{}", seed + number, "done", None, None, None, 0)
+        for number in range(4)
+    ]
+    return [
+        Record.of("trials", rows[:2]),
+        Record.of("trials", rows[2:]),
+        Record.of("final", {"seed": seed}),
+        Record.of("run", run_row(None, trials=4)),
+    ]
+
+
+def test_submission_is_bounded(tmp_path, monkeypatch):
+    from emostudy.engine import run_tasks
+
+    seen = []
+
+    def submit(pause, code, run, *rest):
+        return iter([whole_run(run.seed)])
+
+    def wait(streams, **_):
+        seen.append(len(streams))
+        return streams[:1], streams[1:]
+
+    fake = SimpleNamespace(
+        remote=lambda **_: lambda _: SimpleNamespace(remote=submit), wait=wait, get=lambda value: value
+    )
+    monkeypatch.setattr(run_tasks, "ray", fake)
+    recipe, settings = SimpleNamespace(inputs=()), Settings(None, 0, False)
+    runs = [Run("arm", seed, 0, f"run{seed}", recipe, settings) for seed in range(200)]
+    with Journal(tmp_path / "journal", writing=True) as journal:
+        run_tasks.perform_as_tasks(cluster_of({"CPU": 4}), Ledger(journal, runs, Progress(True), False), runs)
+        assert all(journal.run(run.key) for run in runs)
+    assert max(seen) == 8
+
+
+@given(st.floats(0, 1), st.binary(max_size=200), st.booleans())
+def test_a_damaged_journal_never_serves_part_of_a_run(where, noise, cut):
+    with tempfile.TemporaryDirectory() as scratch:
+        path, keys = Path(scratch, "journal"), ["a", "b", "c"]
+
+        def complete():
+            with Journal(path, writing=True) as journal:
+                for seed, key in enumerate(keys):
+                    if not journal.run(key):
+                        journal.append(key, whole_run(seed))
+            with Journal(path) as journal:
+                return [(journal.trials(key), journal.final(key), journal.run(key)) for key in keys]
+
+        undamaged, text = complete(), path.read_bytes()
+        at = int(where * len(text))
+        path.write_bytes(text[:at] + noise + (b"" if cut else text[at + len(noise) :]))
+        assert complete() == undamaged
