@@ -27,9 +27,13 @@ from emostudy.study.load import load_study
 ROOT = Path(__file__).parent.parent
 SEALED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sealed"]
 PEER_SETTINGS = {
-    **PRIVATE, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "OMP_NUM_THREADS": "1",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_MAX_PENDING_TRIALS_PG": "2",
-}  # fmt: skip
+    **PRIVATE,
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "OMP_NUM_THREADS": "1",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_MAX_PENDING_TRIALS_PG": "2",
+}
 
 
 def timed(command: list, folder: Path, **environment: str) -> float:
@@ -71,7 +75,8 @@ def difference(ours: pd.DataFrame, theirs: pd.DataFrame) -> str:
     by_fold = (both.test_score - both.test_score_peer).groupby(both.fold).mean()
     text = f"{both.test_score.mean():.3f} against {both.test_score_peer.mean():.3f}"
     if (folds := len(by_fold)) < 3:
-        return f"{text}; validation {both.validation_score.mean():.3f} against {both.validation_score_peer.mean():.3f}"
+        validation = both[["validation_score", "validation_score_peer"]].mean()
+        return "{}; validation {:.3f} against {:.3f}".format(text, *validation)
     half = stats.t.ppf(0.975, folds - 1) * by_fold.std() * np.sqrt(1 / folds + 1 / (folds - 1))
     return f"{text} ({by_fold.mean():+.3f} ± {half:.3f})"
 
@@ -100,10 +105,16 @@ def compare(name: str, folder: Path) -> None:
         answer = pickle.loads((folder / "answer").read_bytes())
         theirs = measured + answer["work"] * (1 / share - 1)
         cells = [
-            name, f"{len(trials) or len(runs):,}", peer.title, f"{ours:.1f}", f"{ours + repeats_would_cost(trials):.1f}",
+            name,
+            f"{len(trials) or len(runs):,}",
+            peer.title,
+            f"{ours:.1f}",
+            f"{ours + repeats_would_cost(trials):.1f}",
             f"{theirs:.0f}" + (f" ({measured:.0f} for {share:.1%})" if share < 1 else ""),
-            f"{theirs / ours:.1f}×", f"{peer.target:g}×", difference(runs, pd.DataFrame(answer["runs"])) if "data" in study else "",
-        ]  # fmt: skip
+            f"{theirs / ours:.1f}×",
+            f"{peer.target:g}×",
+            difference(runs, pd.DataFrame(answer["runs"])) if "data" in study else "",
+        ]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

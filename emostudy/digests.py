@@ -14,7 +14,7 @@ def _describe(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OUT":
             return value.tolist()
-        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, bytes):

@@ -31,7 +31,8 @@ def data(
     from emostudy.data.summary import summarize
 
     try:
-        spec = DataSpec(path=path, subject=subject, label=label, faces="all" if all_faces else None, skip_unreadable=True)
+        faces = "all" if all_faces else None
+        spec = DataSpec(path=path, subject=subject, label=label, faces=faces, skip_unreadable=True)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from error

@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,15 +16,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (studies.run, studies.plan, studies.status, studies.report, studies.ui):
-    app.command()(command)
-for command in (models.export, models.predict, explore.data, explore.init, explore.schema):
+COMMANDS: list[Callable[..., None]] = [
+    studies.run, studies.plan, studies.status, studies.report, studies.ui, models.export, models.predict,
+    explore.data, explore.init, explore.schema,
+]  # fmt: skip
+for command in COMMANDS:
     app.command()(command)
 app.command("list")(explore.list_components)
 app.add_typer(cluster.app, name="cluster")
 
 
 def main() -> None:
+    # A name that the terminal cannot show must not end a finished study in an error.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="emostudy")
     except InputError as error:

@@ -106,7 +106,9 @@ def prepare(
     dataset: Dataset, chains: Iterable[Chain], key_of: Callable[[Chain], str], fanout: Fanout
 ) -> dict[Chain, Features]:
     """The chains' features. Crops are cached too, so that a new feature detects no face again."""
-    ready = {(): Features(dataset.features if dataset.images is None else dataset.images)}
+    ready: dict[Chain, Features] = {
+        (): Features(dataset.features if dataset.images is None else dataset.images)
+    }
 
     def obtain(wanted: list[Chain]) -> None:
         by_start: dict[Chain, list[Chain]] = {}
@@ -157,7 +159,7 @@ def _cached(path: Path, features: Features) -> Features:
     if features.error:
         return features
     values = features.values
-    about = {"shape": values.shape, "notes": features.notes, "crc": zlib.crc32(values)}
+    about = {"shape": values.shape, "notes": features.notes, "crc": zlib.crc32(values.data)}
     column = pa.Array.from_buffers(
         pa.from_numpy_dtype(values.dtype), values.size, [None, pa.py_buffer(values)]
     )
@@ -178,6 +180,6 @@ def _read(path: Path) -> Features | None:
         column = file.get_batch(0).column(0)
         dtype = np.uint8 if column.type == pa.uint8() else np.float32
         values = np.frombuffer(column.buffers()[1], dtype, len(column)).reshape(about["shape"])
-        return Features(values, about["notes"]) if zlib.crc32(values) == about["crc"] else None
+        return Features(values, about["notes"]) if zlib.crc32(values.data) == about["crc"] else None
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
         return None

@@ -10,6 +10,7 @@ import numpy as np
 
 from emostudy import components
 from emostudy.problems.chains import Chain, Pipeline, side_by_side
+from emostudy.problems.problem import seed_globals
 from emostudy.study.signatures import USER_NETWORK, is_network, signature_of
 from emostudy.study.template import Step
 
@@ -53,12 +54,14 @@ def _call(estimator: Any, method: str, rows: Rows, *labels: np.ndarray, **more: 
     bound = getattr(estimator, method)
     wanted = _parameters(getattr(bound, "__func__", bound))
     given = {name: value for name, value in {**rows.context, **more}.items() if name in wanted}
-    return bound(rows.values, *labels, **given)
+    # Trials share the rows, and a user's estimator may write to its input.
+    is_ours = type(estimator).__module__.startswith("emostudy.")
+    return bound(rows.values if is_ours else rows.values.copy(), *labels, **given)
 
 
 def is_random(step: Step) -> bool:
-    component = components.load(step.name)
-    return "random_state" in _parameters(component) and "random_state" not in step.params
+    """Our fitted steps draw nothing; a user's may."""
+    return step.name not in components.BUILT_IN
 
 
 def build(step: Step, seed: int) -> Any:
@@ -68,6 +71,8 @@ def build(step: Step, seed: int) -> Any:
         name: value.tolist() if isinstance(value, np.ndarray) and name != "vector" else value
         for name, value in step.params.items()
     }
+    if step.name not in components.BUILT_IN:
+        seed_globals(seed)
     if is_network(component):
         trainer = components.load(USER_NETWORK)
         training = {name: params.pop(name) for name in signature_of(trainer).parameters if name in params}

@@ -50,9 +50,6 @@ class Prepared:
         return np.unique(self.labels)
 
     def after(self, step: Step, seed: int) -> "Prepared":
-        # Trials share these arrays, and a user's step may write to its input.
-        for rows in (self.train, self.held_out):
-            rows.values.setflags(write=False)
         estimator = fitting.fit(fitting.build(step, seed), self.train, self.labels)
         return Prepared(
             fitting.transform(estimator, self.train), self.labels, fitting.transform(estimator, self.held_out)

@@ -8,7 +8,7 @@ from typing import Any
 
 from emostudy import components
 from emostudy.digests import seed_from
-from emostudy.problems.problem import Final, Outcome, Trial, failure
+from emostudy.problems.problem import Final, Outcome, Trial, failure, seed_globals
 from emostudy.search.space import Dimension, Space
 from emostudy.study.template import fill
 
@@ -32,6 +32,7 @@ class FunctionProblem:
         self.seed = seed_from(seed)
 
     def _value(self, trial: Trial) -> float:
+        seed_globals(trial.seed)
         value = self.function(fill(self.template, trial.params), trial.seed)
         if not hasattr(value, "__float__"):
             raise TypeError(f"the objective must return one number, not {value!r}")

@@ -61,7 +61,7 @@ class Keys:
 
     def of_problem(self, arm: Arm) -> str:
         """The code that scores the arm's trials; its optimizer is keyed apart."""
-        weights = set()
+        weights: set[str | None] = set()
         for step in steps_in(arm.template):
             try:
                 weights.update(self._require(step.name, params) for params in extremes(step.params))

@@ -182,7 +182,6 @@ class PipelineProblem:
 
         pipeline = candidate.pipeline
         prepared = self.preparer.prepared(pipeline, part, pipeline.fitted)
-        prepared.train.values.setflags(write=False)
         model = fitting.build(pipeline.classifier, candidate.seed)
         fitting.fit(model, prepared.train, prepared.labels, on_epoch=on_epoch)
         return fitting.class_probabilities(

@@ -38,6 +38,9 @@ class Plan:
 
     def __post_init__(self) -> None:
         self._keys = Keys(self.study.code)
+        self._compares_searches = any(
+            arm.variant.labels_under("optimizer", "budget") for arm in self.study.arms
+        )
         records = []
         for arm in self.study.arms:
             with self.study.locating(arm):
@@ -134,8 +137,9 @@ class Plan:
         recipe = FunctionRecipe(objective.function, arm.template, arm.dimensions)
         about = [objective.function, self._keys.of_problem(arm)]
         common = self._add_runs(arm, [(recipe, None)], objective.direction == "maximize", about)
-        # Arms that differ in the function or its space are different tasks; the rest is how it is searched.
-        task = "/".join(arm.variant.labels_under("objective", "space")) or objective.function
+        # Where optimizers are compared, each space is a task for them. Otherwise the spaces compete.
+        keys = ("objective", "space") if self._compares_searches else ("objective",)
+        task = "/".join(arm.variant.labels_under(*keys)) or objective.function
         return ArmRecord(
             **common,
             task=task,

@@ -1,11 +1,15 @@
 """The interface between the engine and whatever a run optimises."""
 
 import math
+import random
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
 
 from emostudy.components import Spec
 from emostudy.search.space import Params, Space
@@ -105,6 +109,14 @@ class Run:
     @property
     def trials_planned(self) -> int:
         return self.settings.budget if self.settings.optimizer else 0
+
+
+def seed_globals(seed: int) -> None:
+    """Users' code that draws from a library's global generator is repeatable too."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
 
 
 def explain(error: BaseException) -> str:

@@ -87,7 +87,8 @@ def load_study(
     code = UserCode(code_folder or folder)
     with source.locating():
         if not isinstance(document, Mapping):
-            raise InputError("a study is a mapping with keys such as `data` and `pipeline`.")
+            found = "this is empty" if document is None else f"this is a {type(document).__name__}"
+            raise InputError(f"a study is a mapping with keys such as `data` and `pipeline`, and {found}.")
         document = {"name": name, **plain(document, code.name_of)}
     for dotted, value in (settings or {}).items():
         changed = apply_setting(document, dotted, plain(value, code.name_of))
@@ -100,7 +101,7 @@ def load_study(
             document[key] = anchored(document[key], folder)
     with source.locating():
         variants = expand(document)
-        document["name"] = describe(document["name"])
+        document["name"] = name if document["name"] is None else describe(document["name"])
         if not FOLDER_NAME.fullmatch(document["name"]):
             raise InputError(
                 '`name` names a folder: at most 80 characters, no leading dot, none of / \\ : * ? " < > |.',

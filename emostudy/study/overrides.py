@@ -45,7 +45,7 @@ def apply_setting(document: dict[str, Any], dotted: str, value: Any) -> list[Key
 
 
 def _parameters_of(name: str, parent: Any, part: str | int, key: KeyPath) -> Iterator[tuple[dict, KeyPath]]:
-    node = parent[part] if isinstance(parent, list) else parent.get(part)
+    node = parent.get(part) if isinstance(parent, dict) else parent[part]
     if node == name or node == {name: None}:
         node = parent[part] = {name: {}}
     if isinstance(node, dict) and list(node) == [name] and isinstance(node[name], dict) and part != "compare":

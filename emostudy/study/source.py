@@ -67,6 +67,12 @@ def _note_lines(node: Node, key: KeyPath, lines: dict[KeyPath, int]) -> int:
         for name, value in node.value:
             if not isinstance(name.value, str):
                 raise InputError("a key must be plain text. Is a comma or a bracket misplaced?", key)
+            if not name.style and ("\xa0" in name.value or (":" in name.value and value.value == "")):
+                lines[(*key, name.value)] = name.start_mark.line + 1
+                raise InputError(
+                    f"{name.value!r} needs plain spaces: before the key, and after its colon.",
+                    (*key, name.value),
+                )
             children.append((name.value, name, value))
     elif isinstance(node, SequenceNode):
         children = [(position, item, item) for position, item in enumerate(node.value)]
@@ -107,6 +113,8 @@ def _explain(error: YAMLError, name: str) -> str:
         problem = f"values are nested more than {MAX_DEPTH} deep"
     if "'\\t'" in problem:
         problem = "found a tab; YAML is indented with spaces"
+    if problem.startswith("mapping values are not allowed"):
+        problem += ". Check the indentation, and that a plain space follows each colon, here and a line above"
     opened = getattr(error, "context_mark", None)
     if opened is not None and opened.line != mark.line and "duplicate" not in problem:
         problem += f" ({getattr(error, 'context', '')} from line {opened.line + 1})"

@@ -163,7 +163,7 @@ def _versions_of(module: str) -> list[str | None]:
     return [library_version(name) for name in sorted(names)]
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     def __init__(self, modules: dict[str, Module], key: dict[str, str]) -> None:
         self.modules = modules
         self.key = key

@@ -168,3 +168,24 @@ def test_each_step_runs_once_per_image_and_a_torn_cache_is_rebuilt(tmp_path, mon
     counts, again = prepare("lbp", "hog")
     assert counts == {"face": 42, "lbp": 42, "hog": 42}
     assert all(map(np.array_equal, first, again))
+
+
+class Careless:
+    """Writes to its input, and draws from NumPy's global generator."""
+
+    def __init__(self, unused=0):
+        pass
+
+    def fit(self, X, y):
+        X += 1
+        self.noise_, self.model_ = np.random.normal(size=X.shape[1]), KNeighborsClassifier(1).fit(X, y)
+
+    def predict(self, X):
+        X += 1 + 0.1 * self.noise_
+        return self.model_.predict(X)
+
+
+def test_a_careless_classifier_is_repeatable_and_spoils_no_other_trial():
+    study = {**SMALL, "pipeline": [*COARSE, {Careless: {"unused": {"float": [0, 1]}}}]}
+    first, second = ([trial.score for trial in first_run(study).trials] for _ in range(2))
+    assert first == second and len(set(first)) > 1

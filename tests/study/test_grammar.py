@@ -132,7 +132,8 @@ def test_relative_paths_start_at_the_study_file_and_data_at_the_working_folder(p
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_yaml_1_2_as_editors_save_it(tmp_path, encoding):
-    text = "name: 2024-05-01\nobjective: emostudy.search.functions.sphere\nspace: {a: 1e-3, b: no, c: 010, d: é}\n"
+    text = "name: 2024-05-01\nobjective: emostudy.search.functions.sphere\n"
+    text += "space: {a: 1e-3, b: no, c: 010, d: é}\n"
     (tmp_path / "s.yaml").write_bytes(text.replace("\n", " \r\n").encode(encoding))
     study = load_study(tmp_path / "s.yaml")
     assert (study.name, study.arms[0].template) == ("2024-05-01", {"a": 0.001, "b": "no", "c": 10, "d": "é"})

@@ -66,3 +66,11 @@ def notebook(scale, cell="<cell 1>"):
 def test_a_notebooks_code_is_keyed_by_content_and_by_the_globals_it_reads():
     assert keys(notebook(1)) == keys(notebook(1, cell="<cell 7>"))
     assert keys(notebook(1)) != keys(notebook(2))
+
+
+def test_spaces_compete_unless_optimizers_do():
+    space = {"x": {"float": [0, 1]}, "shifted": {"compare": [True, False]}}
+    study = {"objective": "emostudy.search.functions.sphere", "space": space}
+    for optimizer, groups in [("woa", 1), ({"compare": ["woa", "ga"]}, 2)]:
+        arms = Plan(load_study({**study, "optimizer": optimizer})).manifest.arms
+        assert len({arm.comparable for arm in arms}) == groups
