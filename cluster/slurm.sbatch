@@ -32,12 +32,19 @@ for option in "$@"; do
     [[ $option == --fresh && $restarts -gt 0 ]] || options+=("$option")
 done
 
+stop() {
+    if kill "$1" 2>/dev/null; then wait "$1" || true; fi
+}
 stop_cluster() {
-    # Stopped in this order, so that no node reports the loss of its head.
-    for process in ${study:-} ${members:-} ${head:-}; do
-        kill "$process" 2>/dev/null || true
-        wait "$process" 2>/dev/null || true
-    done
+    stop "${study:-}"
+    if [[ ${members:-} ]]; then
+        # Ending srun would kill the nodes outright, and leave their temporary files.
+        scancel --signal=TERM "$SLURM_JOB_ID" || true
+        for _ in {1..15}; do kill -0 "$members" 2>/dev/null && sleep 1; done
+    fi
+    stop "${members:-}"
+    stop "${head:-}"
+    study='' members='' head=''
 }
 requeue() {
     stop_cluster

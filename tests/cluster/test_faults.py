@@ -126,7 +126,7 @@ def test_the_head_is_killed_and_the_study_resumed(lab):
     for host, node in list(lab.members.items()):
         assert "the head has stopped answering" in node.end(1)
         lab.remove(host)
-    wait_until(lambda: not lab.driver.processes("ray"), 60)
+    wait_until(lambda: not lab.driver.processes("gcs_server"), 60)
     lab.start_cluster()
     lab.gate.reset()
     lab.run(project).end()
