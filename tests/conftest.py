@@ -4,7 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from emostudy.engine.tracking.settings import PRIVATE
 from tests.harness import Project
+
+# For the tests that use MLflow's client themselves.
+os.environ.update(PRIVATE)
 
 settings.register_profile(
     "quick",

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,20 @@ class Entry:
     failed: bool = False
     seconds: float = 0.0
     children: list["Entry"] = field(default_factory=list)
+    # Name, digest, kind of source, source, schema and profile.
+    dataset: tuple[str, ...] | None = None
+
+    def ready(self, tags: dict[str, str]) -> "Entry":
+        """With further tags, and with every key and value as MLflow accepts it."""
+        if self.table:
+            tags = {**tags, "mlflow.loggedArtifacts": '[{"path": "trials.json", "type": "table"}]'}
+        return replace(
+            self,
+            name=self.name[:250],
+            params={safe_key(key): as_text(value) for key, value in self.params.items()},
+            points=[point for point in self.points if math.isfinite(point[1])],
+            tags={key: as_text(value) for key, value in {**self.tags, **tags}.items()},
+        )
 
 
 def safe_key(key: str) -> str:
@@ -68,7 +82,11 @@ def arm_entry(arm: ArmRecord) -> Entry:
         params |= {"data": arm.data.name, "split": arm.data.split, "validation": arm.data.validation}
         tags = {"leaky": ", ".join(arm.data.leaks)} if arm.data.leaks else {}
         tags |= {"synthetic": "true"} if arm.data.synthetic else {}
-    return Entry(arm.name, {**params, **arm.axes, "arm": arm.name}, tags=tags)
+    entry = Entry(arm.name, {**params, **arm.axes, "arm": arm.name}, tags=tags)
+    if data := arm.data:
+        profile = json.dumps({"samples": data.samples, "subjects": data.subjects, "classes": data.classes})
+        entry.dataset = (data.name[:250], data.digest[:16], "code", '{"tags": {}}', "", profile)
+    return entry
 
 
 def run_entry(arm: ArmRecord, run: RunId, journal: Journal) -> Entry:

@@ -1,19 +1,17 @@
 """Brings an MLflow experiment into line with a study's store, from whatever state it is in."""
 
-import json
 import os
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from emostudy.digests import digest
 from emostudy.engine.folder import StoredPlan
 from emostudy.engine.journal import Journal
 from emostudy.engine.tracking.database import open_client
-from emostudy.engine.tracking.entries import Entry, Point, arm_entry, as_text, points_of, run_entry, safe_key
+from emostudy.engine.tracking.entries import Entry, arm_entry, as_text, points_of, run_entry, safe_key
+from emostudy.engine.tracking.settings import view_tags
+from emostudy.engine.tracking.sql_writer import writer_for
 from emostudy.manifest import ArmRecord
 from emostudy.report.summary import Summary
 
@@ -27,7 +25,7 @@ class Mirror:
         self._client = open_client(os.environ["MLFLOW_TRACKING_URI"])
         self._journal = journal
         self._arms = {arm.name: arm for arm in plan.manifest.arms}
-        self._experiment = self._experiment_called(plan.manifest.name)
+        self._experiment = self._experiment_called(plan.manifest.name, plan.manifest.axes[:20])
         # An arm keeps its parent when seeds are added, and gets another when it is edited.
         first = {run.arm: run.key for run in plan.runs if run.seed == run.fold == 0}
         self._arm_keys = {name: digest(name, arm.axes, first[name]) for name, arm in self._arms.items()}
@@ -35,14 +33,13 @@ class Mirror:
         self._logged: dict[str, tuple[str, str | None]] = {}  # by key: MLflow's id, and what result it shows
         self._children: dict[str, list[str]] = {}
         self._open: set[str] = set()
+        self._writer = writer_for(self._client, self._experiment)
         self._adopt_existing()
 
-    def _experiment_called(self, name: str) -> str:
+    def _experiment_called(self, name: str, axes: list[str]) -> str:
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
-            return self._client.create_experiment(
-                name, tags={"mlflow.experimentKind": "custom_model_development"}
-            )
+            return self._client.create_experiment(name, tags=view_tags(axes))
         if experiment.lifecycle_stage != "active":
             self._client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
@@ -76,53 +73,19 @@ class Mirror:
             self._delete(child)
         self._client.delete_run(identity)
 
-    def _create(self, entry: Entry, tags: dict[str, str]) -> str:
-        started = int((time.time() - entry.seconds) * 1000)
-        tags = {name: as_text(value) for name, value in {**entry.tags, **tags}.items()}
-        return self._client.create_run(self._experiment, started, tags, entry.name[:250]).info.run_id
-
-    def _log(self, identity: str, points: list[Point], params: dict[str, Any], tags: dict[str, str]) -> None:
-        now = int(time.time() * 1000)
-        self._client.log_batch(
-            identity,
-            [Metric(name, value, now, step) for name, value, step in points],
-            [
-                Param(key, as_text(value))
-                for key, value in {safe_key(k): v for k, v in params.items()}.items()
-            ],
-            [RunTag(key, as_text(value)) for key, value in tags.items()],
-        )
-
     def _parent_of(self, arm: ArmRecord) -> str:
         key = self._arm_keys[arm.name]
         if key not in self._logged:
-            identity = self._create(entry := arm_entry(arm), {KEY: key})
-            if data := arm.data:
-                profile = json.dumps(
-                    {"samples": data.samples, "subjects": data.subjects, "classes": data.classes}
-                )
-                dataset = Dataset(
-                    data.name[:250], data.digest[:16], "code", json.dumps({"tags": {}}), profile=profile
-                )
-                self._client.log_inputs(
-                    identity, [DatasetInput(dataset, [InputTag("mlflow.data.context", "study")])]
-                )
-            self._log(identity, [], entry.params, {})
+            identity = self._writer.add(arm_entry(arm).ready({KEY: key}))
             self._logged[key] = identity, None
             self._open.add(identity)
         return self._logged[key][0]
 
     def _log_whole(self, entry: Entry, tags: dict[str, str]) -> str:
-        """A run stays RUNNING until it is complete, which is how one cut short is recognised."""
-        if entry.table:
-            tags = {**tags, "mlflow.loggedArtifacts": '[{"path": "trials.json", "type": "table"}]'}
-        identity = self._create(entry, tags)
-        self._log(identity, entry.points, entry.params, {})
-        if entry.table:
-            self._client.log_text(identity, json.dumps(entry.table), "trials.json")
+        identity = self._writer.add(entry.ready(tags))
         for child in entry.children:
             self._log_whole(child, {KEY: digest(identity, child.name), PARENT: identity})
-        self._client.set_terminated(identity, "FAILED" if entry.failed else "FINISHED")
+        self._writer.conclude(identity, "FAILED" if entry.failed else "FINISHED", [], {})
         return identity
 
     def log_finished_runs(self, stop: Callable[[], bool]) -> None:
@@ -139,6 +102,7 @@ class Mirror:
                     self._delete(identity)
                 entry = run_entry(arm, run, self._journal)
                 self._logged[key] = self._log_whole(entry, {KEY: key, RESULT: result, PARENT: parent}), result
+        self._writer.flush()
 
     def log_summary(self, folder: Path) -> None:
         summary = Summary.read(folder)
@@ -155,9 +119,13 @@ class Mirror:
                 **{f"test_{safe_key(k)}": v for k, v in arm.metrics.items()},
             }
             if position < ARMS_WITH_REPORT:
+                self._writer.flush()
                 self._client.log_artifact(parent, str(folder / "report.html"))
-            self._log(parent, points_of(values), {}, {RESULT: result, "verdict": arm.verdict})
-            self._client.set_terminated(parent, "FINISHED" if arm.runs_done == arm.runs_planned else "FAILED")
+            status = "FINISHED" if arm.runs_done == arm.runs_planned else "FAILED"
+            self._writer.conclude(
+                parent, status, points_of(values), {RESULT: result, "verdict": as_text(arm.verdict)}
+            )
+        self._writer.flush()
 
     def close_unfinished(self) -> None:
         for identity in self._open:

@@ -5,8 +5,21 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from emostudy.engine.tracking.settings import environment
+from emostudy.engine.tracking.settings import VIEW, environment, without_secrets
 from emostudy.errors import InputError
+
+# MLflow's own links open its pages for language models, which show no runs.
+PAGE_OPTIONS = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+
+
+def _studies(uri: str) -> list[tuple[str, str]]:
+    from mlflow import MlflowClient
+
+    try:
+        found = MlflowClient(uri).search_experiments(max_results=20, filter_string="name != 'Default'")
+    except Exception as error:
+        raise InputError(without_secrets(f"cannot open the MLflow store at {uri}: {error}", uri)) from None
+    return [(each.name, each.experiment_id) for each in found]
 
 
 def serve(uri: str, port: int) -> NoReturn:
@@ -32,5 +45,9 @@ def serve(uri: str, port: int) -> NoReturn:
         "--uvicorn-opts",
         "--log-level error",
     ]
-    print(f"MLflow is starting at http://127.0.0.1:{port} (Ctrl-C stops it)", flush=True)
+    print(f"MLflow is starting at http://127.0.0.1:{port} (Ctrl-C stops it). The latest studies:")
+    os.environ.update(settings)
+    for name, identity in _studies(uri):
+        print(f"  {name}: http://127.0.0.1:{port}/#/experiments/{identity}/runs?{PAGE_OPTIONS}")
+    sys.stdout.flush()
     os.execve(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *options], settings)

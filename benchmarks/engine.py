@@ -1,0 +1,94 @@
+"""Times whole commands. Usage: workers | slots | pruning FACES | commands DATA..."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.against_peers import timed
+from benchmarks.workloads import CNN, shipped
+from emostudy.engine.folder import StudyFolder
+from tests.harness import assert_same_tables
+
+EMOSTUDY = [sys.executable, "-m", "emostudy"]
+
+
+def busy(params: dict, seed: int) -> float:
+    """About ten seconds of one core."""
+    return params["x"] + sum(range(params["steps"])) * 0
+
+
+def run(study: dict, folder: Path, *options: str) -> float:
+    folder.mkdir(exist_ok=True)
+    (folder / "study.yaml").write_text(json.dumps(study))
+    command = [*EMOSTUDY, "run", "study.yaml", "--out", "out", *options]
+    return timed(command, folder, EMOSTUDY_CACHE=str(folder / "cache"))
+
+
+def one_against_two(study: dict, scratch: Path) -> None:
+    one, two = (run(study, scratch / workers, "--workers", workers) for workers in "12")
+    assert_same_tables(scratch / "1/out", scratch / "2/out")
+    trial = pd.read_parquet(scratch / "1/out/trials.parquet").seconds.mean()
+    print(
+        f"trials of {trial:.3g} s: 1 worker {one:.1f} s, 2 workers {two:.1f} s, {one / two:.2f}×, same tables"
+    )
+
+
+def workers(scratch: Path) -> None:
+    one_against_two(shipped("woa_vs_ga"), scratch)
+
+
+def slots(scratch: Path) -> None:
+    space = {"x": {"float": [0, 1]}, "steps": 1_100_000_000}
+    study = {"objective": "benchmarks.engine.busy", "space": space, "resources": {"cpu": 1}}
+    one_against_two({**study, "optimizer": {"ga": {"population": 6}}, "budget": 10}, scratch)
+
+
+def pruning(scratch: Path, data: str) -> None:
+    study = {
+        "data": data,
+        "validation": {"size": 0.25},
+        "pipeline": [
+            {"face": {"size": 32}},
+            {"cnn": {**CNN, "size": 32, "epochs": 20, "holdout": 0, "patience": 20}},
+        ],
+        "optimizer": {"random": {"batch": 4}},
+        "budget": 24,
+        "prune": {"compare": ["none", "median"]},
+    }
+    run(study, scratch)
+    folder, epochs = StudyFolder(scratch / "out"), {"none": 0, "median": 0}
+    with folder.journal() as journal:
+        for each in folder.read_plan().runs:
+            epochs[each.arm] += sum(
+                len((t.curves or {}).get("fold 0/loss", ())) for t in journal.trials(each.key)
+            )
+    print(
+        epochs, pd.read_parquet(scratch / "out/runs.parquet").groupby("arm")[["test_score", "seconds"]].mean()
+    )
+    print((scratch / "out/tables/comparisons.csv").read_text())
+
+
+def commands(scratch: Path, *data_sets: str) -> None:
+    pipeline = [{"face": {"size": 48}}, "hog", "pca", {"mlp": {"hidden": {"int": [16, 64]}, "epochs": 5}}]
+    for number, data in enumerate(data_sets):
+        (folder := scratch / str(number)).mkdir()
+        study = {"data": data, "pipeline": pipeline, "optimizer": "woa", "budget": 20}
+        photo = next(path for path in Path(data).rglob("*") if path.suffix in (".jpg", ".tiff"))
+        seconds = {"run": run(study, folder), "run again": run(study, folder)}
+        through_python = [sys.executable, "-c", "import emostudy; emostudy.run('study.yaml', out='api')"]
+        seconds["emostudy.run"] = timed(through_python, folder, EMOSTUDY_CACHE=str(folder / "cold"))
+        for words in (
+            ["data", data], ["plan", "study.yaml"], ["status", "out"], ["report", "out"],
+            ["export", "out", "--to", "model"], ["predict", "model", photo], ["--help"],
+        ):  # fmt: skip
+            seconds[words[0]] = timed([*EMOSTUDY, *words], folder, EMOSTUDY_CACHE=str(folder / "cache"))
+        print(Path(data).name, {name: round(value, 1) for name, value in seconds.items()})
+
+
+if __name__ == "__main__":
+    chosen = {each.__name__: each for each in (workers, slots, pruning, commands)}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as scratch:
+        chosen(Path(scratch), *(str(Path(path).absolute()) for path in sys.argv[2:]))

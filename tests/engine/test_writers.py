@@ -1,0 +1,35 @@
+from mlflow import MlflowClient
+
+from emostudy.engine.tracking.api_writer import ApiWriter
+from emostudy.engine.tracking.database import open_client
+from emostudy.engine.tracking.entries import Entry
+from emostudy.engine.tracking.sql_writer import SqlWriter, writer_for
+
+
+def written(client: MlflowClient, writer_type):
+    writer = writer_type(client, client.create_experiment(writer_type.__name__))
+    entry = Entry("怒り'; drop table runs", {"a/%": [1, 2], "long": "x" * 9000}, tags={"t": "1"})
+    entry.points = [("curve", 0.5, 1), ("curve", 0.75, 4), ("rank", 2.0, 0), ("lost", float("nan"), 0)]
+    entry.table, entry.dataset = {"columns": ["n"], "data": [[1]]}, ("d", "ab", "code", "{}", "", "{}")
+    seen = []
+    # The first run of a data set takes another way than the later ones.
+    for identity in [writer.add(entry.ready({"key": "k"})) for _ in range(2)]:
+        writer.flush()
+        assert client.get_run(identity).info.status == "RUNNING"
+        writer.conclude(identity, "FAILED", [("rank", 3.0, 0)], {"t": "2"})
+        writer.flush()
+        run = client.get_run(identity)
+        curve = [(point.step, point.value) for point in client.get_metric_history(identity, "curve")]
+        inputs = [(each.dataset.name, each.tags[0].value) for each in run.inputs.dataset_inputs]
+        files = [each.path for each in client.list_artifacts(identity)]
+        seen.append((run.info.run_name, run.info.status, run.data.to_dictionary(), curve, inputs, files))
+    return seen
+
+
+def test_bulk_writes_read_back_exactly_as_those_of_mlflows_client(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    client = open_client(f"sqlite:///{tmp_path}/mlflow.db")
+    assert type(writer_for(client, "0")) is SqlWriter
+    bulk = written(client, SqlWriter)
+    assert bulk == written(client, ApiWriter)
+    assert bulk[1][2]["metrics"] == {"curve": 0.75, "rank": 3.0} and bulk[1][5] == ["trials.json"]
