@@ -22,7 +22,7 @@ QUICK_TO_NOTICE_LOSS = {
     "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "4",
     "RAY_grpc_client_keepalive_time_ms": "5000",
-    "RAY_grpc_client_keepalive_timeout_ms": "10000",
+    "RAY_grpc_client_keepalive_timeout_ms": "5000",
 }
 # Every node is given its address. This stops Ray from looking one up by way of a public DNS server's.
 NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}

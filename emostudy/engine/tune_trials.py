@@ -24,6 +24,8 @@ from emostudy.problems.problem import Run, Trial, failure
 
 # A trial whose process dies this often is at fault; before that, the machine may be.
 MOST_CRASHES = 3
+# Tune keeps about 30 kB for each trial until it returns, so a long study goes through it in rounds.
+TRIALS_PER_ROUND = 10_000
 ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -101,6 +103,8 @@ class StudySearcher(tune.search.Searcher):
         self._seconds = [0.0] * len(runs)
         self._ready: deque[Job] = deque()
         self._running: dict[str, Job] = {}
+        self._left_in_round = TRIALS_PER_ROUND
+        self.done = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune would save the searcher, but the study's store is the only state.
@@ -119,7 +123,12 @@ class StudySearcher(tune.search.Searcher):
         while not self._ready and (run := next(self._unstarted, None)):
             self._start(run)
         if not self._ready:
-            return None if self._running else self.FINISHED
+            self.done = not self._running
+            return self.FINISHED if self.done else None
+        if not self._left_in_round:
+            self._left_in_round = TRIALS_PER_ROUND
+            return self.FINISHED
+        self._left_in_round -= 1
         self._running[trial_id] = self._ready.popleft()
         return {"job": self._running[trial_id]}
 
@@ -199,15 +208,17 @@ def perform_on_tune(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
             patch.dict(os.environ, ENVIRONMENT),
             _keeping_system_errors(),
         ):
-            tune.run(
-                slot,
-                name="trials",
-                search_alg=StudySearcher(cluster, ledger, group, gpus),
-                num_samples=-1,
-                resources_per_trial={"cpu": cpus, "gpu": gpus},
-                reuse_actors=True,
-                storage_path=scratch,
-                trial_dirname_creator=lambda trial: trial.trial_id,
-                raise_on_failed_trial=False,
-                verbose=0,
-            )
+            searcher = StudySearcher(cluster, ledger, group, gpus)
+            while not searcher.done:
+                tune.run(
+                    slot,
+                    name="trials",
+                    search_alg=searcher,
+                    num_samples=-1,
+                    resources_per_trial={"cpu": cpus, "gpu": gpus},
+                    reuse_actors=True,
+                    storage_path=scratch,
+                    trial_dirname_creator=lambda trial: trial.trial_id,
+                    raise_on_failed_trial=False,
+                    verbose=0,
+                )

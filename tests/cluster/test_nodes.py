@@ -45,6 +45,19 @@ def test_nodes_without_the_data_give_one_machines_tables_on_both_paths(lab):
     lab.assert_undisturbed("faces", project)
 
 
+def test_rounds_of_tune_do_not_change_the_tables(lab):
+    lab.start_cluster()
+    project = lab.project("tune")
+    lab.driver.write(
+        f"{project}/short_rounds.py",
+        "import emostudy.engine.tune_trials as path, emostudy.cli.main as cli\n"
+        "path.TRIALS_PER_ROUND = 25\ncli.main()",
+    )
+    arguments = ("run", "study.yaml", "--out", "out", "--address", lab.driver.ip)
+    lab.driver.start("python", "short_rounds.py", *arguments, folder=f"/tmp/{project}").end()
+    lab.assert_undisturbed("tune", project)
+
+
 def test_the_driver_need_not_be_a_node(lab):
     lab.start_cluster()
     laptop = lab.network.host()
