@@ -34,7 +34,7 @@ def test_the_extending_page_runs(project):
 def test_the_python_example_runs_and_shows_as_a_report(project):
     (example,) = blocks("docs/commands.md", "python")
     shown = project.cli("-c", example + "print(result._repr_html_()[:200])", command=[sys.executable]).stdout
-    assert "p_holm" in shown and "<iframe srcdoc=" in shown
+    assert "difference" in shown and "<iframe srcdoc=" in shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
