@@ -84,7 +84,7 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
             "data": {"path": "demo", "people": 40},
             "split": {"test_size": 0.2},
             "validation": {"size": 0.25},
-            "pipeline": ["face", "resize", {"cnn": CNN}],
+            "pipeline": ["face", "resize", "equalize", {"cnn": CNN}],
             "optimizer": {"random": {"batch": 6}},
             "budget": 24,
             "prune": "median",

@@ -5,6 +5,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pywt
 from joblib import Parallel, delayed
@@ -17,7 +18,7 @@ def energies(image, level):
             np.abs(band).mean() for band in (approximation, *(band for bands in details for band in bands))
         ]
 
-    image = image.astype(np.float32)
+    image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
     approximation, *details = pywt.wavedec2(image, "haar", "periodization", level)
     undecimated = pywt.swt2(image, "haar", level, trim_approx=True)
     return of(approximation, details), of(undecimated[0], undecimated[1:])

@@ -72,8 +72,6 @@ def cluster_settings() -> Iterator[None]:
         with (
             without_unused_services(),
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            # Ray would send the head our command line, with any password in it.
-            patch("ray._private.utils.get_entrypoint_name", lambda: "emostudy"),
         ):
             yield
 

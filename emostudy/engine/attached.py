@@ -1,16 +1,14 @@
 """The driver on a cluster that the user names."""
 
-import logging
 import os
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 from emostudy.engine import agreement
 from emostudy.engine.access import Address, Head, cluster_settings, reach, watching
+from emostudy.engine.embedded import start_driver
 from emostudy.engine.nodes import running_node
 from emostudy.errors import InputError
 
@@ -63,16 +61,6 @@ def attached_ray(address: str) -> Iterator[None]:
         if not _has_node_here(head):
             own = stack.enter_context(running_node(head.own_ip, head, num_cpus=0, num_gpus=0))
         stack.callback(ray.shutdown)
-        before = signal.getsignal(signal.SIGTERM)
-        ray.init(
-            address=str(head.address),
-            log_to_driver=False,
-            logging_level=logging.CRITICAL,
-            _temp_dir=own and own.get_temp_dir_path(),
-        )
-        if threading.current_thread() is threading.main_thread():
-            # A scheduler's way to end a job is a Ctrl-C to us. Ray would print a stack dump.
-            stack.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        start_driver(stack, address=str(head.address), _temp_dir=own and own.get_temp_dir_path())
         agreement.check_nodes()
         yield

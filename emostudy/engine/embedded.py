@@ -3,10 +3,14 @@
 import logging
 import os
 import secrets
+import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
 from unittest.mock import patch
 
 import psutil
@@ -35,14 +39,32 @@ _TOKEN = secrets.token_hex(32)
 
 @contextmanager
 def without_unused_services() -> Iterator[None]:
+    from ray._private import services
     from ray._private.node import Node
 
     with ExitStack() as patches:
         for name in UNUSED_SERVICES:
             patches.enter_context(patch.object(Node, name, lambda *arguments, **options: None))
+        # Ray would look for its own node only once a second.
+        patches.enter_context(
+            patch.object(services, "get_node", partial(services.get_node, retry_interval_s=0.03))
+        )
         # This thread prints the raylet's account of each lost worker, which the study deals with itself.
         patches.enter_context(patch("ray._private.worker.listen_error_messages", lambda *arguments: None))
+        # Ray would record our command line, with any password in it.
+        patches.enter_context(patch("ray._private.utils.get_entrypoint_name", lambda: "emostudy"))
         yield
+
+
+def start_driver(stack: ExitStack, **options: Any) -> None:
+    """`ray.init`, silent. A scheduler's SIGTERM then acts as Ctrl-C, where Ray would print a stack dump."""
+    import ray
+
+    before = signal.getsignal(signal.SIGTERM)
+    ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+    if threading.current_thread() is threading.main_thread():
+        stack.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def reload_settings() -> None:
@@ -70,15 +92,10 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
 
         try:
             reload_settings()
-            with without_unused_services(), patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
-                ray.init(
-                    address="local",
-                    num_cpus=cpus,
-                    include_dashboard=False,
-                    log_to_driver=False,
-                    logging_level=logging.CRITICAL,
-                    _temp_dir=scratch,
-                )
+            one_machine = patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
+            with without_unused_services(), one_machine, ExitStack() as stack:
+                options = {"num_cpus": cpus, "include_dashboard": False, "_temp_dir": scratch}
+                start_driver(stack, address="local", **options)
                 # Only the agents: the others die with this process, and a worker's id may be reused.
                 print(*_started(scratch, janitor.pid, "agent"), file=janitor.stdin, flush=True)
                 yield

@@ -33,6 +33,7 @@ def main(folder: StudyFolder) -> int:
         time.sleep(CLOSING_SECONDS)
         os._exit(1)
 
+    os.nice(5)  # Trials first: this process catches up while the report is built.
     threading.Thread(target=listen, daemon=True).start()
     os.environ.update({**IMPATIENT, **os.environ})
     from emostudy.engine.tracking.mirror import Mirror
