@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -45,15 +46,26 @@ def without_unused_services() -> Iterator[None]:
     with ExitStack() as patches:
         for name in UNUSED_SERVICES:
             patches.enter_context(patch.object(Node, name, lambda *arguments, **options: None))
-        # Ray would look for its own node only once a second.
         patches.enter_context(
-            patch.object(services, "get_node", partial(services.get_node, retry_interval_s=0.03))
+            patch.object(services, "get_node", partial(_once_registered, services.get_node))
         )
         # This thread prints the raylet's account of each lost worker, which the study deals with itself.
         patches.enter_context(patch("ray._private.worker.listen_error_messages", lambda *arguments: None))
         # Ray would record our command line, with any password in it.
         patches.enter_context(patch("ray._private.utils.get_entrypoint_name", lambda: "emostudy"))
         yield
+
+
+def _once_registered(get_node: Any, address: str, node_id: str) -> Any:
+    """Ray looks for the node that it has just started only once a second."""
+    from ray._private import services, state
+
+    (table := state.GlobalState())._initialize_global_state(services._get_gcs_client_options(address))
+    for _ in range(100):
+        if any(node["NodeID"] == node_id for node in table.node_table()):
+            break
+        time.sleep(0.03)
+    return get_node(address, node_id)
 
 
 def start_driver(stack: ExitStack, **options: Any) -> None:

@@ -12,7 +12,8 @@ NETWORK = """
         def __init__(self, classes, channels, size, hidden=16):
             if hidden == 3:
                 raise MemoryError("out of memory")
-            super().__init__(nn.Flatten(), nn.Linear(channels * size * size, hidden), nn.Linear(hidden, classes))
+            first = nn.Linear(channels * size * size, hidden)
+            super().__init__(nn.Flatten(), first, nn.Linear(hidden, classes))
 """
 LOOP = {"size": 24, "epochs": 4, "batch_size": 16, "holdout": 0}
 STUDY = {
