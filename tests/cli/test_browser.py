@@ -57,7 +57,7 @@ def test_the_report_opens_and_mlflow_shows_an_arms_runs_and_their_curves(project
             keep("arms")
             run = page.get_by_role("link", name="woa · seed 1 · fold 2")
             expect(run).to_be_hidden()
-            expect(page.get_by_role("columnheader", name="test_score")).to_be_visible()
+            expect(page.get_by_role("columnheader", name="test_score").first).to_be_visible()
             arm.locator("span[role=img]:visible").first.click()
             expect(run).to_be_visible()
             keep("runs")
