@@ -52,7 +52,7 @@ def test_the_report_opens_and_mlflow_shows_an_arms_runs_and_their_curves(project
 
             wait_until(is_up)
             page.goto(next(line for line in server.stdout if "faces_study: " in line).split()[-1])
-            arm = page.locator(".ag-row", has=page.get_by_role("link", name="woa", exact=True))
+            arm = page.locator(".ag-cell", has=page.get_by_role("link", name="woa", exact=True))
             expect(arm).to_be_visible()
             keep("arms")
             run = page.get_by_role("link", name="woa · seed 1 · fold 2")
