@@ -16,7 +16,7 @@ COPY studies /source/studies
 # hadolint ignore=DL3013
 RUN pip install --no-cache-dir "/source[postgres]" "ray[default]" \
     && useradd --create-home --uid 1000 emostudy \
-    && install -d -o emostudy -g emostudy /work /artifacts
+    && install -d -o emostudy -g emostudy /project /artifacts
 
 # `emostudy cluster` makes these settings itself. KubeRay and the launcher call `ray start`, which does not.
 ENV RAY_AUTH_MODE=token \
@@ -35,5 +35,5 @@ ENV RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
 USER 1000
 # Without this file, `ray start --head` asks cloud metadata addresses who hosts it.
 RUN echo 'provider: {type: local}' > /home/emostudy/ray_bootstrap_config.yaml
-WORKDIR /work
+WORKDIR /project
 CMD ["emostudy", "--help"]

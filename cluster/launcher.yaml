@@ -3,7 +3,7 @@
 #
 #   ray get-auth-token --generate > /dev/null
 #   ray up cluster/launcher.yaml
-#   ray exec cluster/launcher.yaml 'cd /work && emostudy run /source/studies/woa_vs_ga.yaml --address auto'
+#   ray exec cluster/launcher.yaml 'cd /project && emostudy run /source/studies/woa_vs_ga.yaml --address auto'
 cluster_name: emostudy
 
 provider:
@@ -23,7 +23,7 @@ docker:
   image: emostudy
   container_name: emostudy
   # Results outlive the container in a volume on the head.
-  head_run_options: ["--volume emostudy:/work"]
+  head_run_options: ["--volume emostudy:/project"]
   run_options: ["--ulimit nofile=65536:65536"]
 
 file_mounts:

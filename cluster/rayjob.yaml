@@ -18,7 +18,7 @@ kind: RayJob
 metadata:
   name: emostudy
 spec:
-  entrypoint: emostudy run /source/studies/woa_vs_ga.yaml --out /work/reports/woa_vs_ga --address auto
+  entrypoint: emostudy run /source/studies/woa_vs_ga.yaml --out /project/reports/woa_vs_ga --address auto
   # A retry gets a new cluster, and resumes from the volume.
   backoffLimit: 3
   shutdownAfterJobFinishes: true
@@ -40,8 +40,8 @@ spec:
               imagePullPolicy: IfNotPresent
               env:
                 - name: EMOSTUDY_CACHE
-                  value: /work/cache
-                # Without this secret, MLflow writes /work/mlflow.db.
+                  value: /project/cache
+                # Without this secret, MLflow writes /project/mlflow.db.
                 - name: MLFLOW_TRACKING_URI
                   valueFrom:
                     secretKeyRef: {name: emostudy-mlflow, key: uri, optional: true}
@@ -49,7 +49,7 @@ spec:
                 requests: {cpu: "2", memory: 8Gi}
                 limits: {cpu: "2", memory: 8Gi}
               volumeMounts:
-                - {name: work, mountPath: /work}
+                - {name: work, mountPath: /project}
           volumes:
             - name: work
               persistentVolumeClaim: {claimName: emostudy}

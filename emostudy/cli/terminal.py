@@ -11,6 +11,7 @@ from rich.table import Table
 from emostudy.report.summary import ArmSummary, Summary
 
 MOST_ARMS_SHOWN = 30
+WIDTH_FOR_VERDICTS = 115
 
 
 def console() -> Console:
@@ -62,9 +63,11 @@ def print_summary(summary: Summary, folder: Path) -> None:
         "runs",
         "verdict",
     ]
+    # The sentences under the table give the verdicts too.
+    shown = slice(None if console().width >= WIDTH_FOR_VERDICTS else -1)
     for group, arms in groupby(summary.arms[:MOST_ARMS_SHOWN], key=lambda arm: arm.group):
         print(f"\n{group}" if group else "")
-        print_table(titles, map(_arm_row, arms), numbers=(0, 2, 3, 4, 5))
+        print_table(titles[shown], (_arm_row(arm)[shown] for arm in arms), numbers=(0, 2, 3, 4, 5))
     if len(summary.arms) > MOST_ARMS_SHOWN:
         print(f" … and {len(summary.arms) - MOST_ARMS_SHOWN} more arms in the report")
     print(*["", *(f"Warning: {text}" for text in summary.warnings), *summary.answer], sep="\n")
