@@ -2,8 +2,7 @@
 
 from emostudy.bounds import Count, CountOrZero, Positive
 from emostudy.models.network import Network
-from emostudy.models.population import Member
-from emostudy.models.stacked.job import Job
+from emostudy.models.dense.job import Job
 
 
 class Dbn(Network):
@@ -32,9 +31,8 @@ class Dbn(Network):
         self.batch = batch
         self.random_state = random_state
 
-    def _job(self, member: Member) -> Job:
+    def _job(self) -> Job:
         return Job(
-            member,
             (self.hidden,) * self.layers,
             self.activation,
             self.learning_rate,

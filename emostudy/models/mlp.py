@@ -4,8 +4,7 @@ import numpy as np
 
 from emostudy.bounds import Count, Positive
 from emostudy.models.network import Network
-from emostudy.models.population import Member
-from emostudy.models.stacked.job import Job
+from emostudy.models.dense.job import Job
 
 
 class Mlp(Network):
@@ -27,8 +26,6 @@ class Mlp(Network):
         self.batch = batch
         self.random_state = random_state
 
-    def _job(self, member: Member) -> Job:
+    def _job(self) -> Job:
         hidden = tuple(np.atleast_1d(self.hidden).tolist())
-        return Job(
-            member, hidden, self.activation, self.learning_rate, self.epochs, self.batch, self.random_state
-        )
+        return Job(hidden, self.activation, self.learning_rate, self.epochs, self.batch, self.random_state)

@@ -1,14 +1,15 @@
-"""What the dense networks share: fitting a population of one or of many, and predicting."""
+"""What the dense networks share: fitting and predicting."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
 
 from emostudy.models.arrays import softmax
 from emostudy.models.base import Classifier
-from emostudy.models.population import Fold, Member
-from emostudy.models.stacked.job import Activation, Job
+from emostudy.models.population import Member
+from emostudy.models.dense.job import Activation, Job
 
 
 class Network(Classifier):
@@ -16,26 +17,31 @@ class Network(Classifier):
 
     activation: ClassVar[Activation]
 
-    def _job(self, member: Member) -> Job:
+    def _job(self) -> Job:
         raise NotImplementedError
 
-    def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
-        from emostudy.models.stacked.training import train
+    @staticmethod
+    def warm_up() -> None:
+        import_module("emostudy.models.dense.training")
 
-        ((_, self.layers_),) = train([self._job(Member(self, Fold(rows, codes, rows[:0])))])
+    def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
+        from emostudy.models.dense.training import train
+
+        self.layers_ = train(self._job(), rows, codes)
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
         return _forward(self.layers_, rows, self.activation)
 
     @classmethod
     def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
-        from emostudy.models.stacked.training import train
+        from emostudy.models.dense.training import train
 
-        scores = {}
-        for index, layers in train([member.model._job(member) for member in members]):
-            member = members[index]
-            scores[index] = _forward(layers, member.features(member.fold.held_out), member.model.activation)
-        return [scores[index] for index in range(len(members))]
+        scores = []
+        for member in members:
+            fold, model = member.fold, member.model
+            layers = train(model._job(), member.features(fold.train), fold.codes)
+            scores.append(_forward(layers, member.features(fold.held_out), model.activation))
+        return scores
 
 
 @np.errstate(all="ignore")

@@ -33,6 +33,7 @@ LIBRARIES = (
     "scikit-learn",
     "scikit-image",
     "torch",
+    "numba",
     "opencv-python-headless",
     "Pillow",
     "PyWavelets",

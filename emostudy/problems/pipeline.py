@@ -18,7 +18,7 @@ from emostudy.problems.folds import Part, Prepared, Preparer
 from emostudy.problems.problem import Curves, Final, Outcome, Trial, failure
 from emostudy.problems.vectors import vector_dimensions
 from emostudy.search.space import Dimension, Space
-from emostudy.study.template import fill
+from emostudy.study.template import fill, steps_in
 
 REHEARSED_SAMPLES = 256
 
@@ -49,6 +49,10 @@ class PipelineRecipe:
         return [self.samples, *self.chains.values()]
 
     def open(self, inputs: Mapping[str, Any], seed: int) -> "PipelineProblem":
+        # What a process loads or compiles once is charged to no trial's cost or timeout.
+        for step in steps_in(self.template):
+            if step.name in components.BUILT_IN and not step.label_free:
+                getattr(components.load(step.name), "warm_up", lambda: None)()
         ready = {chain: inputs[name] for chain, name in self.chains.items()}
         run_seed = seed_from(seed, self.fold.training_digest)
         return PipelineProblem(self, Preparer(inputs[self.samples], ready, self.context, run_seed))
