@@ -50,11 +50,14 @@ class Step(TransformerMixin, BaseEstimator):
     """Checks the input of a step, which keeps float32 as float32 and makes all else float64."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._learn(validate_data(self, X, dtype=[np.float64, np.float32]))
+        self._learn(self._training_rows(X))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         return self._apply(self._rows(X))
+
+    def _training_rows(self, X: Any) -> np.ndarray:
+        return validate_data(self, X, dtype=[np.float64, np.float32])
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -1,6 +1,6 @@
 """Principal components, from the smaller of the two Gram matrices."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 from annotated_types import Interval
@@ -10,6 +10,8 @@ from emostudy.bounds import Count
 from emostudy.models.arrays import blocks
 from emostudy.models.base import Step
 
+FEWEST_SHARED = 64
+
 
 class Pca(Step):
     """Projects on the leading principal components: a number of them, or a share of the variance."""
@@ -17,47 +19,63 @@ class Pca(Step):
     def __init__(self, components: Count | Annotated[float, Interval(gt=0, lt=1)] = 40) -> None:
         self.components = components
 
-    def _learn(self, rows: np.ndarray) -> None:
-        count, width = rows.shape
-        mean = np.where(np.ptp(rows, axis=0) > 0, rows.mean(axis=0, dtype=np.float64), rows[0])
-        if count < width:
-            centred = rows - mean
-            variances, vectors = self._leading(centred @ centred.T)
-            axes = centred.T @ vectors
+    def fit(self, X: Any, y: Any = None, shared: dict[Any, np.ndarray] | None = None) -> Self:
+        """Fits on the same rows that are given the same `shared` decompose them once."""
+        rows, wanted = self._training_rows(X), self.components
+        if shared is None:
+            self.mean_, explained, axes = _decomposed(rows, wanted)
         else:
-            scatter = np.zeros((width, width))
-            for block in blocks(count, width):
-                centred = rows[block] - mean
-                scatter += centred.T @ centred
-            variances, axes = self._leading(scatter)
-
-        # Directions past the rank hold rounding noise, of the solver or of the features themselves,
-        # which a later scaler would blow up.
-        solid = variances > max(variances[0], 0) * 1e-13
-        axes = axes[:, solid] / np.linalg.norm(axes[:, solid], axis=0)
-        rounding = max(count, width) * np.square(np.finfo(rows.dtype).eps * mean) @ np.square(axes)
-        axes = axes[:, variances[solid] > rounding]
-        rank = axes.shape[1]
-        signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(rank)])
-        columns = min(int(self.components), width) if self.components >= 1 else max(rank, 1)
-        self.mean_ = mean.astype(rows.dtype)
-        self.axes_ = np.zeros((width, columns), rows.dtype)
-        self.axes_[:, :rank] = axes * signs
-
-    def _leading(self, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The wanted eigenvalues and eigenvectors, largest first."""
-        size, wanted = len(gram), int(self.components)
-        # Solving for a subset pays only while the subset is small.
-        if 0 < wanted < size // 8:
-            values, vectors = eigh(gram, subset_by_index=(size - wanted, size - 1), overwrite_a=True)
-        else:
-            values, vectors = np.linalg.eigh(gram)
-        values, vectors = values[::-1], vectors[:, ::-1]
-        if not wanted:
-            explained = np.cumsum(np.maximum(values, 0))
-            wanted = int(np.searchsorted(explained, self.components * explained[-1])) + 1
-        return values[:wanted], np.ascontiguousarray(vectors[:, :wanted])
+            # Rounded up, so that near numbers share a solution, and none depends on which came first.
+            solved = max(FEWEST_SHARED, 1 << (int(wanted) - 1).bit_length()) if wanted >= 1 else len(rows)
+            keys = [("pca", solved, part) for part in range(3)]
+            if keys[0] not in shared:
+                shared.update(zip(keys, _decomposed(rows, solved), strict=True))
+            self.mean_, explained, axes = (shared[key] for key in keys)
+        columns = min(int(wanted), rows.shape[1]) or int(np.searchsorted(explained[:-1], wanted)) + 1
+        self.axes_ = np.zeros((rows.shape[1], columns), rows.dtype)
+        self.axes_[:, : axes.shape[1]] = axes[:, :columns]
+        return self
 
     def _apply(self, rows: np.ndarray) -> np.ndarray:
         projected = [(rows[block] - self.mean_) @ self.axes_ for block in blocks(*rows.shape)]
         return np.concatenate(projected, dtype=rows.dtype)
+
+
+def _decomposed(rows: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, the share of the variance that is explained up to each leading axis, and those axes."""
+    count, width = rows.shape
+    mean = np.where(np.ptp(rows, axis=0) > 0, rows.mean(axis=0, dtype=np.float64), rows[0])
+    if count < width:
+        centred = rows - mean
+        variances, explained, vectors = _leading(centred @ centred.T, wanted)
+        axes = centred.T @ vectors
+    else:
+        scatter = np.zeros((width, width))
+        for block in blocks(count, width):
+            centred = rows[block] - mean
+            scatter += centred.T @ centred
+        variances, explained, axes = _leading(scatter, wanted)
+
+    # Directions past the rank hold rounding noise, of the solver or of the features themselves,
+    # which a later scaler would blow up.
+    solid = variances > max(variances[0], 0) * 1e-13
+    variances, axes = variances[solid], axes[:, solid] / np.linalg.norm(axes[:, solid], axis=0)
+    solid = variances > max(count, width) * np.square(np.finfo(rows.dtype).eps * mean) @ np.square(axes)
+    axes = axes[:, solid]
+    rank = axes.shape[1]
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(rank)])
+    return mean.astype(rows.dtype), explained[:rank], (axes * signs).astype(rows.dtype)
+
+
+def _leading(gram: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The wanted eigenvalues, largest first, their running share of all, and their eigenvectors."""
+    size, count, total = len(gram), int(wanted), gram.trace() or 1.0
+    # Solving for a subset pays only while the subset is small.
+    if 0 < count < size // 8:
+        values, vectors = eigh(gram, subset_by_index=(size - count, size - 1), overwrite_a=True)
+    else:
+        values, vectors = np.linalg.eigh(gram)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    explained = np.cumsum(np.maximum(values, 0)) / total
+    count = count or int(np.searchsorted(explained, wanted)) + 1
+    return values[:count], explained[:count], np.ascontiguousarray(vectors[:, :count])

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from emostudy import components
 from emostudy.digests import digest, seed_from
 from emostudy.models.population import Fold
 from emostudy.problems import fitting
@@ -50,7 +51,8 @@ class Prepared:
         return np.unique(self.labels)
 
     def after(self, step: Step, seed: int) -> "Prepared":
-        estimator = fitting.fit(fitting.build(step, seed), self.train, self.labels)
+        more = {"shared": self.fold.shared} if step.searched and step.name in components.BUILT_IN else {}
+        estimator = fitting.fit(fitting.build(step, seed), self.train, self.labels, **more)
         return Prepared(
             fitting.transform(estimator, self.train), self.labels, fitting.transform(estimator, self.held_out)
         )

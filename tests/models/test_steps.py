@@ -37,7 +37,17 @@ def test_scalers_match_scikit_learn_and_leave_constants_unscaled(ours, theirs, d
 def test_pca_matches_scikit_learn(shape, components):
     X, new = table(*shape), table(9, shape[1], seed=1)
     expected = PCA(components, svd_solver="full").fit(X).transform(new)
-    np.testing.assert_allclose(Pca(components).fit(X).transform(new), expected, atol=1e-8)
+    for shared in (None, {}):
+        np.testing.assert_allclose(Pca(components).fit(X, shared=shared).transform(new), expected, atol=1e-8)
+
+
+def test_a_shared_pca_decomposes_once_and_does_not_depend_on_earlier_fits(monkeypatch):
+    X, shared, calls, solve = table(150, 200), {}, [], np.linalg.eigh
+    alone = {wanted: Pca(wanted).fit(X, shared={}).axes_ for wanted in (100, 3, 0.9, 64, 70, 0.5, 20)}
+    monkeypatch.setattr(np.linalg, "eigh", lambda gram: calls.append(1) or solve(gram))
+    for wanted, axes in alone.items():
+        np.testing.assert_array_equal(Pca(wanted).fit(X, shared=shared).axes_, axes)
+    assert len(calls) == 3
 
 
 @given(
