@@ -29,9 +29,9 @@ class Descent:
             {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
         ]
         self.optimizer = (
-            torch.optim.SGD(groups, momentum=model.momentum, foreach=True)
+            torch.optim.SGD(groups, momentum=model.momentum, fused=True)
             if model.optimizer == "sgd"
-            else torch.optim.AdamW(groups, betas=(float(model.momentum), 0.99), foreach=True)
+            else torch.optim.AdamW(groups, betas=(float(model.momentum), 0.99), fused=True)
         )
 
     def rate(self) -> float:

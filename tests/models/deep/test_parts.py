@@ -1,5 +1,7 @@
 """The parts of the loop and the networks, against their definitions."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -122,6 +124,25 @@ def test_schedules(schedule, step, factor):
     descent = Descent(DeepClassifier(schedule=schedule, learning_rate=2), nn.Linear(2, 2), steps=1000)
     descent.step_count = step
     assert descent.rate() / 2 == pytest.approx(factor, abs=0.006)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_the_fused_step_equals_the_plain_one_on_filters_with_channels_last(optimizer):
+    torch.manual_seed(0)
+    ours, images = nn.Conv2d(3, 5, 3), torch.randn(4, 3, 8, 8)
+    plain = copy.deepcopy(ours)
+    model = DeepClassifier(optimizer=optimizer, schedule="plateau", learning_rate=0.01)
+    descent = Descent(model, ours.to(memory_format=torch.channels_last), steps=5)
+    reference = (
+        torch.optim.SGD(plain.parameters(), 0.01, 0.9)
+        if optimizer == "sgd"
+        else torch.optim.AdamW(plain.parameters(), 0.01, (0.9, 0.99), weight_decay=0)
+    )
+    for network, stepper in [(ours, descent), (plain, reference)] * 5:
+        network.zero_grad()
+        network(images).square().mean().backward()
+        stepper.step()
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
 
 
 @pytest.mark.parametrize("shape", [(2, 16, 90), (2, 90, 16)])
