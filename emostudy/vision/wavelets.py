@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
+import cv2
 import numpy as np
 import pywt
 from annotated_types import Interval
@@ -28,9 +29,14 @@ def _decimated(plane: np.ndarray, wavelet: pywt.Wavelet, depth: int) -> Sequence
 def _undecimated(plane: np.ndarray, wavelet: pywt.Wavelet, depth: int) -> Sequence[np.ndarray]:
     """Equals `pywt.swt2` up to a shift, but that refuses sides which 2 ** level does not divide."""
 
-    def halves(values: np.ndarray, axis: int) -> np.ndarray:
-        shifted = np.stack([np.roll(values, tap << depth, axis) for tap in range(wavelet.dec_len)])
-        return np.tensordot([wavelet.dec_lo, wavelet.dec_hi], shifted, axes=1)
+    def halves(values: np.ndarray, axis: int) -> list[np.ndarray]:
+        shifted = [np.roll(values, tap << depth, axis) for tap in range(1, wavelet.dec_len)]
+        bands = []
+        for first, second, *others in (wavelet.dec_lo, wavelet.dec_hi):
+            bands.append(cv2.addWeighted(values, first, shifted[0], second, 0))
+            for factor, further in zip(others, shifted[1:], strict=True):
+                cv2.scaleAdd(further, factor, bands[-1], bands[-1])
+        return bands
 
     return [band for half in halves(plane, 1) for band in halves(half, 0)]
 
@@ -38,15 +44,15 @@ def _undecimated(plane: np.ndarray, wavelet: pywt.Wavelet, depth: int) -> Sequen
 @remembered
 def _energy_table(grey: np.ndarray, split: _Split, levels: int, wavelet: str, energy: str) -> np.ndarray:
     """A row of four energies for each level."""
-    filters, measure = pywt.Wavelet(wavelet), np.abs if energy == "absolute" else np.square
+    filters, norm = pywt.Wavelet(wavelet), cv2.NORM_L1 if energy == "absolute" else cv2.NORM_L2SQR
     plane, rows = grey.astype(np.float64), []
     for depth in range(levels):
         bands = split(plane, filters, depth)
-        rows.append([measure(band).mean() for band in bands])
+        rows.append([cv2.norm(band, norm) / band.size for band in bands])
         plane = bands[0]
     table = np.array(rows)
     # Beyond the image's size a band holds only rounding errors, which `standardize` would blow up.
-    return np.where(table > measure(1e-11) * table[:, :1], table, 0)
+    return np.where(table > (1e-11 if energy == "absolute" else 1e-22) * table[:, :1], table, 0)
 
 
 def _energies(image: np.ndarray, split: _Split, level: int, wavelet: str, energy: str) -> np.ndarray:
