@@ -8,13 +8,13 @@ from emostudy.engine import worker
 from emostudy.engine.guard import Guarded, Stopped
 from emostudy.engine.loop import RunLoop
 from emostudy.problems.plan import Plan
-from emostudy.problems.problem import Problem, Run
+from emostudy.problems.problem import Problem, Run, distinct_runs
 
 MOST_ARMS_TIMED = 8
 SECONDS_PER_ARM = 1.0
 LONGEST_WAIT = 15.0
 # Starting Ray, MLflow and the workers, and building the report.
-FIXED_SECONDS = 10.0
+FIXED_SECONDS = 5.0
 
 
 @dataclass
@@ -61,7 +61,7 @@ class _Timing:
 def estimate(plan: Plan, cores: int) -> Estimate:
     result = Estimate()
     by_arm: dict[str, list[Run]] = {}
-    for run in plan.runs:
+    for run in (distinct := distinct_runs(plan.runs)):
         by_arm.setdefault(run.arm, []).append(run)
     arms = list(by_arm.values())
     timed = (
@@ -83,6 +83,6 @@ def estimate(plan: Plan, cores: int) -> Estimate:
         core_seconds += seconds * len(runs) * runs[0].settings.cpus
         if error:
             result.errors.append(f"a trial of '{runs[0].arm}' failed: {error}")
-    usable = cores if any(run.settings.on_tune for run in plan.runs) else min(cores, len(plan.runs))
-    result.seconds += extraction / cores + core_seconds * len(plan.runs) / sum(map(len, timed)) / usable
+    usable = cores if any(run.settings.on_tune for run in plan.runs) else min(cores, len(distinct))
+    result.seconds += extraction / cores + core_seconds * len(distinct) / sum(map(len, timed)) / usable
     return result

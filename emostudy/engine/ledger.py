@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from emostudy.engine.journal import Journal
 from emostudy.engine.progress import Progress
 from emostudy.engine.records import Record, run_row
-from emostudy.problems.problem import Run
+from emostudy.problems.problem import Run, distinct_runs
 
 # An arm whose first runs all fail has a mistake in it, so its other runs are not started.
 FAILURES_TO_GIVE_UP = 3
@@ -16,8 +16,7 @@ class Ledger:
     def __init__(self, journal: Journal, runs: list[Run], progress: Progress, fresh: bool) -> None:
         self.journal = journal
         self.progress = progress
-        # Arms that differ only in name share their runs.
-        distinct = list({run.key: run for run in runs}.values())
+        distinct = distinct_runs(runs)
         for run in distinct:
             entry = journal.entry(run.key)
             if entry.failed or (fresh and (entry.run or entry.trials)):

@@ -60,8 +60,8 @@ def _call(estimator: Any, method: str, rows: Rows, *labels: np.ndarray, **more: 
 
 
 def is_random(step: Step) -> bool:
-    """Our fitted steps draw nothing; a user's may."""
-    return step.name not in components.BUILT_IN
+    """Whether a fit may depend on the seed. Of a user's step we cannot tell."""
+    return step.name not in components.BUILT_IN or "random_state" in _parameters(components.load(step.name))
 
 
 def build(step: Step, seed: int) -> Any:

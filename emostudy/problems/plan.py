@@ -14,6 +14,7 @@ from emostudy.errors import InputError, did_you_mean
 from emostudy.manifest import ArmRecord, DataRecord, Manifest
 from emostudy.problems import features
 from emostudy.problems.chains import Chain, chains_to_prepare
+from emostudy.problems.fitting import is_random
 from emostudy.problems.folds import Part
 from emostudy.problems.function import FunctionRecipe
 from emostudy.problems.keys import Keys, versions
@@ -88,9 +89,12 @@ class Plan:
         return wanted
 
     def _add_runs(
-        self, arm: Arm, folds: list[tuple[Recipe, Any]], maximize: bool, about: Any
+        self, arm: Arm, folds: list[tuple[Recipe, Any]], maximize: bool, about: Any, seeded: bool = True
     ) -> dict[str, Any]:
-        """Adds the arm's runs, and returns the fields that every kind of arm has in the manifest."""
+        """Adds the arm's runs, and returns the fields that every kind of arm has in the manifest.
+
+        Unless the arm is `seeded`, a fold's runs have one key, and so are computed once.
+        """
         spec = arm.spec
         check_run_count(len(self.runs) + spec.seeds * len(folds))
         by_epochs = any(step.trains_by_epochs for step in steps_in(arm.template))
@@ -117,7 +121,7 @@ class Plan:
         )
         for fold, (recipe, rows) in enumerate(folds):
             self.runs += [
-                Run(arm.name, seed, fold, digest(whole, rows, seed), recipe, settings)
+                Run(arm.name, seed, fold, digest(whole, rows, seed * seeded), recipe, settings)
                 for seed in range(spec.seeds)
             ]
         return {
@@ -207,9 +211,11 @@ class Plan:
             removed_copies=protocol.removed_copies,
             skipped_files=len(dataset.skipped),
         )
+        fitted = [step for step in steps_in(arm.template) if not step.label_free]
+        seeded = arm.searches or any(map(is_random, fitted))
         tested = [fold.whole.held_out for fold in folds]
         return ArmRecord(
-            **self._add_runs(arm, recipes, metrics.MAXIMIZE[spec.metric], about),
+            **self._add_runs(arm, recipes, metrics.MAXIMIZE[spec.metric], about, seeded),
             task="/".join(arm.variant.labels_under("data")) or dataset.name,
             comparable=digest(dataset.digest, tested, spec.metric, spec.score_by, data.leaks),
             method=" → ".join(

@@ -111,6 +111,14 @@ class Run:
         return self.settings.budget if self.settings.optimizer else 0
 
 
+def distinct_runs(runs: Iterable[Run]) -> list[Run]:
+    """Arms that differ only in name share their runs, and so do seeds that change nothing."""
+    first: dict[str, Run] = {}
+    for run in runs:
+        first.setdefault(run.key, run)
+    return list(first.values())
+
+
 def seed_globals(seed: int) -> None:
     """Users' code that draws from a library's global generator is repeatable too."""
     random.seed(seed)

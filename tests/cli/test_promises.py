@@ -220,3 +220,14 @@ def test_a_new_tracking_store_is_refilled_without_computing(faces, project):
     project.write("s.yaml", FACES)
     assert "all stored" in project.cli("run", "s.yaml", "--out", faces.folder / "reports/s").stderr
     assert sorted(project.mlflow_runs().name) == sorted(faces.mlflow_runs().name)
+
+
+def test_seeds_that_change_nothing_are_computed_once_and_shown_each(project):
+    data = {"path": "demo", "people": 5, "shots": 1}
+    output = project.cli(
+        "run", project.write("s.yaml", {"data": data, "pipeline": ["hog", "knn"], "seeds": 3})
+    )
+    assert "15 runs, 5 to compute" in output.stderr
+    scores = project.table("reports/s", "runs").pivot(index="fold", columns="seed", values="test_score")
+    assert scores.shape == (5, 3) and (scores.nunique(axis=1) == 1).all()
+    assert project.mlflow_runs().parent.count() == 15

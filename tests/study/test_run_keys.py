@@ -42,6 +42,23 @@ def test_names_seeds_and_other_arms_change_no_key(change):
     assert keys(BASE) <= keys({**BASE, **change})
 
 
+@pytest.mark.parametrize(
+    ("steps", "per_fold"),
+    [
+        (["pca", "svm"], 1),
+        (["knn"], 1),
+        (["mlp"], 3),
+        (["cnn"], 3),
+        ([{"knn": {"k": {"int": [1, 3]}}}], 3),
+        (["sklearn.tree.DecisionTreeClassifier"], 3),
+        (["sklearn.preprocessing.StandardScaler", "knn"], 3),
+    ],
+)
+def test_seeds_share_a_key_only_where_nothing_can_be_random(steps, per_fold):
+    start = "resize" if steps == ["cnn"] else "hog"
+    assert len(keys({**BASE, "pipeline": [start, *steps], "seeds": 3})) == 5 * per_fold
+
+
 def test_keys_follow_a_users_imports_and_ignore_other_files(project):
     project.write("mine.py", "def loss(params, seed):\n    from parts import inner\n    return inner.value()")
     project.write("parts/inner.py", "from .deep import SCALE\ndef value():\n    return SCALE")

@@ -95,7 +95,8 @@ class Mirror:
                 self._waiting.append(run)
                 continue
             parent = self._parent_of(arm := self._arms[run.arm])
-            key, result = digest(parent, run.key), digest({**self._journal.run(run.key), "seconds": None})
+            key = digest(parent, run.key, run.seed)
+            result = digest({**self._journal.run(run.key), "seconds": None})
             identity, shown = self._logged.get(key, (None, None))
             if shown != result:
                 if identity:
