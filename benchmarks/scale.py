@@ -27,6 +27,7 @@ import pyarrow.parquet as pq
 from emostudy.engine.embedded import embedded_ray
 from emostudy.engine.journal import Journal
 from emostudy.engine.ledger import Ledger
+from emostudy.engine.pacing import Message
 from emostudy.engine.progress import Progress
 from emostudy.engine.records import Record, TrialRow, run_row
 from emostudy.problems.function import FunctionRecipe
@@ -130,7 +131,8 @@ class Crowd:
     def __init__(self) -> None:
         self._cores = asyncio.Semaphore(WORKERS)
 
-    async def run(self, pause: float, code: object, run: Run, *rest: object):
+    async def run(self, pause: float, code: object, runs: list[Run], *rest: object):
+        (run,) = runs
         messages = round(RUN_SECONDS / pause)
         row = TrialRow(0, "0" * 20, json.dumps({"x": [1 / 3] * 5}), 1 / 3, "done", None, None, None, 1 / 3)
         trials = Record.of("trials", [row] * (BUDGET // messages))
@@ -140,8 +142,8 @@ class Crowd:
             await asyncio.sleep(seconds % pause)
             for _ in range(int(seconds // pause)):
                 await asyncio.sleep(pause)
-                yield [trials]
-        yield [Record.of("final", {}), Record.of("run", run_row(None))]
+                yield Message({run.key: [trials]})
+        yield Message({run.key: [Record.of("final", {}), Record.of("run", run_row(None))]}, runs_per_task=1)
 
 
 def load_with_a_crowd(folder: Path) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from emostudy.engine.driver import run_study
 from emostudy.engine.progress import Progress
+from emostudy.engine.tracking.handle import MirrorProcess
 from emostudy.errors import InputError
 from emostudy.report.summary import Summary
 from emostudy.study.load import load_study
@@ -84,8 +85,9 @@ def run(
     """
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"`workers` is a whole number from 1, not {workers!r}.")
-    loaded = load_study(study, data, set)
-    folder = Path("reports", loaded.name) if out is None else Path(out)
-    with Progress(quiet) as progress:
-        summary = run_study(loaded, folder, progress, workers, address, tracking_uri, fresh)
+    with MirrorProcess(tracking_uri) as mirror:
+        loaded = load_study(study, data, set)
+        folder = Path("reports", loaded.name) if out is None else Path(out)
+        with Progress(quiet) as progress:
+            summary = run_study(loaded, folder, progress, mirror, workers, address, fresh)
     return Result(folder.absolute(), summary)

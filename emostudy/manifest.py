@@ -1,7 +1,7 @@
 """`study.json`: what a study folder says about itself, beside its three tables."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from emostudy.errors import InputError
@@ -63,7 +63,7 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1, ensure_ascii=False)
+        return json.dumps(self, default=vars, indent=1, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Manifest":

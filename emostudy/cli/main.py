@@ -8,6 +8,7 @@ import typer
 
 from emostudy.cli import cluster, explore, models, studies
 from emostudy.errors import InputError
+from emostudy.garbage import collect_rarely
 
 app = typer.Typer(
     help="Fair, fast method-comparison studies for facial emotion recognition.",
@@ -27,6 +28,7 @@ app.add_typer(cluster.app, name="cluster")
 
 
 def main() -> None:
+    collect_rarely()
     # A name that the terminal cannot show must not end a finished study in an error.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

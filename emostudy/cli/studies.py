@@ -39,6 +39,8 @@ def run(
     fresh: Annotated[bool, Option("--fresh", help="Compute every run again.")] = False,
 ) -> None:
     """Run or resume a study, then write its report."""
+    # Only the workers compute. Elsewhere, each OpenBLAS that loads would keep every core spinning a while.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         from emostudy import api
         from emostudy.cli.terminal import print_summary

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from emostudy.engine.embedded import QUIET, reload_settings, without_unused_services
+from emostudy.engine.embedded import KEEP_FREED_MEMORY, QUIET, reload_settings, without_unused_services
 from emostudy.errors import InputError
 
 DEFAULT_PORT = 6379
@@ -67,7 +67,8 @@ class Head(NamedTuple):
 @contextmanager
 def cluster_settings() -> Iterator[None]:
     """Ray may be imported only inside. What the user has set in the environment stands."""
-    with patch.dict(os.environ, {**QUIET, **QUICK_TO_NOTICE_LOSS, **os.environ, **NO_ADDRESS_LOOKUP}):
+    defaults = {**KEEP_FREED_MEMORY, **QUIET, **QUICK_TO_NOTICE_LOSS}
+    with patch.dict(os.environ, {**defaults, **os.environ, **NO_ADDRESS_LOOKUP}):
         reload_settings()
         with (
             without_unused_services(),

@@ -1,13 +1,14 @@
 """Runs a study: plans it, computes what the store lacks, and publishes the result."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from emostudy.engine.cluster import connect
 from emostudy.engine.folder import RunId, StoredPlan, StudyFolder
 from emostudy.engine.ledger import Ledger
 from emostudy.engine.progress import Progress
-from emostudy.engine.tables import publish
-from emostudy.engine.tracking.handle import mirroring
+from emostudy.engine.tables import load_report_builder, publish
+from emostudy.engine.tracking.handle import MirrorProcess
 from emostudy.problems.plan import Plan
 from emostudy.report.summary import Summary
 from emostudy.study.load import Study
@@ -17,9 +18,9 @@ def run_study(
     study: Study,
     out: Path,
     progress: Progress,
+    mirror: MirrorProcess,
     workers: int | None = None,
     address: str | None = None,
-    tracking_uri: str | None = None,
     fresh: bool = False,
 ) -> Summary:
     folder = StudyFolder(out)
@@ -33,15 +34,21 @@ def run_study(
         ledger = Ledger(journal, plan.runs, progress, fresh)
         to_do = f"{len(ledger.pending):,} to compute" if ledger.pending else "all stored"
         progress.say(f"{study.name}: {len(study.arms):,} arms, {len(plan.runs):,} runs, {to_do}")
-        with mirroring(folder, tracking_uri, progress):
+        with mirror.following(folder, progress):
             if ledger.pending:
-                compute_pending(plan, ledger, workers, address)
+                compute_pending(plan, ledger, workers, address, meanwhile=load_report_builder)
                 journal.sync()
             progress.stage("Writing the report")
             return publish(folder, stored, journal)
 
 
-def compute_pending(plan: Plan, ledger: Ledger, workers: int | None, address: str | None) -> None:
+def compute_pending(
+    plan: Plan,
+    ledger: Ledger,
+    workers: int | None,
+    address: str | None,
+    meanwhile: Callable[[], object] | None = None,
+) -> None:
     ledger.progress.stage("Joining the cluster" if address else "Starting Ray")
     with connect(plan.study.code, ledger.pending, workers, address) as cluster:
         if any(run.recipe.inputs for run in ledger.pending):
@@ -52,7 +59,7 @@ def compute_pending(plan: Plan, ledger: Ledger, workers: int | None, address: st
         if quick := [run for run in ledger.pending if not run.settings.on_tune]:
             from emostudy.engine.run_tasks import perform_as_tasks
 
-            perform_as_tasks(cluster, ledger, quick)
+            perform_as_tasks(cluster, ledger, quick, meanwhile)
         if slow := [run for run in ledger.pending if run.settings.on_tune]:
             from emostudy.engine.tune_trials import perform_on_tune
 

@@ -24,6 +24,8 @@ QUIET = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_worker_niceness": "0",
 }
+# glibc would give each freed array back to the system, and fault the next one in page by page.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 LOOPBACK_ONLY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "no_grpc_proxy": "*",
@@ -99,7 +101,8 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    with janitor, patch.dict(os.environ, {**QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}):
+    settings = {**KEEP_FREED_MEMORY, **QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}
+    with janitor, patch.dict(os.environ, settings):
         import ray
 
         try:

@@ -1,14 +1,25 @@
-"""On a large cluster each worker reports less often, so that one driver keeps up with them all."""
+"""Keeps tasks and messages few, so that one driver keeps up with very quick runs or very many workers."""
 
 import signal
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from emostudy.engine.records import Record
+from emostudy.engine.records import Record, TrialRow
 from emostudy.engine.worker import perform_run
+from emostudy.problems.problem import Run
+from emostudy.study.user_code import UserCode
 
 MOST_MESSAGES_PER_SECOND = 200
+# A task costs about 2 ms, so runs that are quicker than this share one.
+TASK_SECONDS = 0.1
+MOST_RUNS_PER_TASK = 64
+
+
+class Message(NamedTuple):
+    records: dict[str, list[Record]]  # by the key of their run
+    # Only in a task's last message: how many runs like its own suit a task.
+    runs_per_task: int | None = None
 
 
 def seconds_between_messages(cores: int) -> float:
@@ -20,14 +31,27 @@ def end_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def paced_run(pause: float, *arguments: Any) -> Iterator[list[Record]]:
+def input_names(runs: list[Run]) -> list[str]:
+    return list(dict.fromkeys(name for run in runs for name in run.recipe.inputs))
+
+
+def paced_runs(
+    pause: float, code: UserCode, runs: list[Run], stored: list[list[TrialRow]], crashed: bool, *values: Any
+) -> Iterator[Message]:
+    """Performs the first run, and as many more as are quick. The driver hands out the rest again."""
     end_on_sigterm()
-    held: list[Record] = []
-    sent = time.monotonic()
-    for records in perform_run(*arguments):
-        held += records
-        if time.monotonic() - sent >= pause:
-            yield held
-            held, sent = [], time.monotonic()
-    if held:
-        yield held
+    inputs = dict(zip(input_names(runs), values, strict=True))
+    held: dict[str, list[Record]] = {}
+    started = sent = time.monotonic()
+    for count, (run, trials) in enumerate(zip(runs, stored, strict=True), start=1):
+        for records in perform_run(code, run, trials, crashed, *map(inputs.get, run.recipe.inputs)):
+            held.setdefault(run.key, []).extend(records)
+            now = time.monotonic()
+            ended = any(record.kind == "run" for record in records)
+            if ended and (count == len(runs) or now - started > 2 * TASK_SECONDS):
+                suited = int(count * TASK_SECONDS / max(now - started, 1e-6))
+                yield Message(held, max(1, min(suited, MOST_RUNS_PER_TASK)))
+                return
+            if now - sent >= pause:
+                yield Message(held)
+                held, sent = {}, time.monotonic()

@@ -1,14 +1,15 @@
-"""The quick path: each run is one Ray task, which streams its finished trials to the driver."""
+"""The quick path: a Ray task performs whole runs, and streams finished trials to the driver."""
 
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import ray
 
 from emostudy.engine.cluster import Cluster
 from emostudy.engine.ledger import Ledger
-from emostudy.engine.pacing import paced_run, seconds_between_messages
+from emostudy.engine.pacing import Message, input_names, paced_runs, seconds_between_messages
 from emostudy.problems.problem import Run
 
 # Losses of a run's worker in a row, with nothing stored in between, before the run fails.
@@ -18,44 +19,77 @@ MANY_STREAMS = 64
 PAUSE_PER_STREAM = 50e-6
 
 
-def perform_as_tasks(cluster: Cluster, ledger: Ledger, runs: list[Run]) -> None:
+def perform_as_tasks(
+    cluster: Cluster, ledger: Ledger, runs: list[Run], meanwhile: Callable[[], object] | None = None
+) -> None:
+    """`meanwhile` is called once, while the workers load their libraries."""
     # Ray's own retries would splice two attempts' streams; we resubmit from the store instead.
-    remote = ray.remote(max_retries=0)(paced_run)
-    # Longest first, so that no core waits at the end; fold by fold, so that workers reuse fitted steps.
-    fresh = ledger.worth_starting(sorted(runs, key=lambda run: (-run.trials_planned, run.fold, run.seed)))
-    lost: deque[Run] = deque()
-    losses: dict[str, int] = {}
-    running: dict[Any, Run] = {}
+    remote = ray.remote(max_retries=0)(paced_runs)
+    queue = _Queue(ledger, runs)
+    running: dict[Any, list[Run]] = {}
     while True:
         most, pause = cluster.tasks_at_once(), seconds_between_messages(cluster.cores())
-        while len(running) < most and (run := lost.popleft() if lost else next(fresh, None)):
-            inputs = [cluster.inputs[name] for name in run.recipe.inputs]
-            stored = ledger.journal.trials(run.key)
-            running[remote.remote(pause, cluster.code, run, stored, run.key in losses, *inputs)] = run
+        while len(running) < most and (task := queue.take(most)):
+            inputs = [cluster.inputs[name] for name in input_names(task)]
+            stored = [ledger.journal.trials(run.key) for run in task]
+            crashed = task[0].key in queue.losses
+            running[remote.remote(pause, cluster.code, task, stored, crashed, *inputs)] = task
         if not running:
             return
+        if meanwhile:
+            meanwhile()
+            meanwhile = None
         for stream in _with_news(list(running)):
-            run = running[stream]
             try:
-                records = ray.get(next(stream))
+                message = ray.get(next(stream))
             except (ray.exceptions.RayError, StopIteration) as error:
                 ray.cancel(stream, force=True)
-                del running[stream]
-                # The loss of a whole node says nothing about the run.
-                if not isinstance(error, ray.exceptions.NodeDiedError):
-                    losses[run.key] = losses.get(run.key, 0) + 1
-                if losses.get(run.key, 0) < MOST_LOSSES:
-                    lost.append(run)
-                else:
-                    ledger.fail(
-                        run, f"its worker was lost {MOST_LOSSES} times in a row ({type(error).__name__})"
-                    )
+                queue.lose(running.pop(stream), error)
                 continue
-            if ledger.store(run, records):
-                del running[stream]
-            elif run.key in losses:
-                losses[run.key] = 0
+            running[stream] = [run for run in running[stream] if not queue.store(run, message)]
+            if message.runs_per_task:
+                queue.runs_per_task = message.runs_per_task
+                queue.fresh.extendleft(reversed(running.pop(stream)))
         ledger.note_cluster(cluster.nodes_lost(), cluster.slots(1, 0))
+
+
+class _Queue:
+    """The runs that no task holds."""
+
+    def __init__(self, ledger: Ledger, runs: list[Run]) -> None:
+        self._ledger = ledger
+        # Longest first, so that no core waits at the end; fold by fold, so that workers reuse fitted steps.
+        self.fresh = deque(sorted(runs, key=lambda run: (-run.trials_planned, run.fold, run.seed)))
+        self._lost: deque[Run] = deque()
+        self.losses: dict[str, int] = {}
+        self.runs_per_task = 1
+
+    def take(self, tasks_at_once: int) -> list[Run]:
+        """A task's runs. One that was lost goes alone, so that a second loss is its own."""
+        task = [self._lost.popleft()] if self._lost else []
+        while self.fresh and not task:
+            size = max(1, min(self.runs_per_task, len(self.fresh) // tasks_at_once))
+            task = list(self._ledger.worth_starting([self.fresh.popleft() for _ in range(size)]))
+        return task
+
+    def store(self, run: Run, message: Message) -> bool:
+        """Returns whether the run has ended."""
+        if run.key not in message.records:
+            return False
+        if run.key in self.losses:
+            self.losses[run.key] = 0
+        return self._ledger.store(run, message.records[run.key])
+
+    def lose(self, runs: list[Run], error: Exception) -> None:
+        for run in runs:
+            # The loss of a whole node says nothing about the run.
+            if not isinstance(error, ray.exceptions.NodeDiedError):
+                self.losses[run.key] = self.losses.get(run.key, 0) + 1
+            if self.losses.get(run.key, 0) < MOST_LOSSES:
+                self._lost.append(run)
+            else:
+                cause = f"its worker was lost {MOST_LOSSES} times in a row ({type(error).__name__})"
+                self._ledger.fail(run, cause)
 
 
 def _with_news(streams: list[Any]) -> list[Any]:

@@ -1,6 +1,6 @@
 """Writes the three Parquet tables and the manifest from the store, and has the report built."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -87,6 +87,13 @@ def _write_tables(folder: Path, plan: StoredPlan, journal: Journal, finished: li
     return replace(plan.manifest, arms=[replace(arm, notes=notes[arm.name]) for arm in plan.manifest.arms])
 
 
+def load_report_builder() -> Callable[[Path], Summary]:
+    """Its libraries take a while to load, and a study that is up to date does without them."""
+    from emostudy.report.build import build_report
+
+    return build_report
+
+
 def publish(folder: StudyFolder, plan: StoredPlan, journal: Journal, again: bool = False) -> Summary:
     """Brings the tables and the report up to date with the store. `again` rebuilds them regardless."""
     finished = sorted((run for run in plan.runs if journal.entry(run.key).run), key=_in_table_order(plan))
@@ -100,9 +107,7 @@ def publish(folder: StudyFolder, plan: StoredPlan, journal: Journal, again: bool
             return summary
         stamp_file.unlink(missing_ok=True)
         write_text(folder.path / MANIFEST_FILE, _write_tables(folder.path, plan, journal, finished).to_json())
-        from emostudy.report.build import build_report
-
-        summary = build_report(folder.path)
+        summary = load_report_builder()(folder.path)
         write_text(stamp_file, digest(stamp, _sizes(folder.path, summary)))
         return summary
 

@@ -1,8 +1,8 @@
 """The deep belief network."""
 
 from emostudy.bounds import Count, CountOrZero, Positive
-from emostudy.models.network import Network
 from emostudy.models.dense.job import Job
+from emostudy.models.network import Network
 
 
 class Dbn(Network):

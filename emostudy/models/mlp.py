@@ -3,8 +3,8 @@
 import numpy as np
 
 from emostudy.bounds import Count, Positive
-from emostudy.models.network import Network
 from emostudy.models.dense.job import Job
+from emostudy.models.network import Network
 
 
 class Mlp(Network):

@@ -8,8 +8,8 @@ import numpy as np
 
 from emostudy.models.arrays import softmax
 from emostudy.models.base import Classifier
-from emostudy.models.population import Member
 from emostudy.models.dense.job import Activation, Job
+from emostudy.models.population import Member
 
 
 class Network(Classifier):

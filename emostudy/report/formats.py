@@ -6,6 +6,7 @@ import io
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "†": r"\dag{}",
     "–": r"\textendash{}",
 }
+_LATEX_TABLE = str.maketrans(_LATEX)
 # Underscores inside a word mean nothing to Markdown, and names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=:)/(?=/)")
 
@@ -94,8 +96,9 @@ def as_markdown(title: str, summary: Summary, sections: list[Section]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+@lru_cache(maxsize=4096)
 def _latex(text: str, strong: bool = False) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in _one_line(text))
+    escaped = _one_line(text).translate(_LATEX_TABLE)
     escaped = re.sub(r"([-'])(?=\1)", r"\1\\mbox{}", escaped)  # no ligatures
     return rf"\textbf{{{escaped}}}" if strong else escaped
 

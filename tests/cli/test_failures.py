@@ -79,3 +79,12 @@ def test_out_on_a_folder_that_is_not_a_studys_overwrites_nothing(project):
     )
     assert "not a study's folder" in project.cli("run", "s.yaml", "--out", "thesis", status=2).stderr
     assert list(thesis.parent.iterdir()) == [thesis] and thesis.read_text() == "my only copy"
+
+
+def test_quick_runs_that_share_a_task_with_a_crashing_one_are_whole(project):
+    project.write("faulty.py", FAULTY)
+    arms = {f"n{n}": n for n in (*range(5, 200), 1, *range(200, 400))}
+    study = {"objective": "faulty.loss", "space": {"n": {"compare": arms}}, "baseline": "n5"}
+    project.cli("run", project.write("s.yaml", study), status=1)
+    runs = project.table("reports/s", "runs").set_index("arm")
+    assert "crashed" in runs.error["n1"] and runs.test_score.drop("n1").to_dict() | {"n1": 1} == arms

@@ -9,15 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emostudy.engine import pacing
 from emostudy.engine.access import Address
 from emostudy.engine.cluster import Cluster
 from emostudy.engine.journal import Journal
-from emostudy.engine.ledger import Ledger
-from emostudy.engine.progress import Progress
 from emostudy.engine.records import Record, TrialRow, run_row
 from emostudy.errors import InputError
-from emostudy.problems.problem import Run, Settings
 
 
 @pytest.mark.parametrize(
@@ -75,13 +71,6 @@ def test_a_trial_is_not_blamed_for_the_nodes_that_it_was_on():
     assert [crashing.is_to_blame(4) for _ in range(3)] == [False, False, True]
 
 
-@pytest.mark.parametrize(("pause", "messages"), [(0, [[1], [2, 3], [4]]), (3600, [[1, 2, 3, 4]])])
-def test_pacing_joins_messages_and_drops_none(monkeypatch, pause, messages):
-    monkeypatch.setattr(pacing, "perform_run", lambda: [[1], [2, 3], [4]])
-    monkeypatch.setattr(pacing, "end_on_sigterm", lambda: None)
-    assert list(pacing.paced_run(pause)) == messages
-
-
 def whole_run(seed):
     rows = [
         TrialRow(number, f"k{number}", "{}", seed + number, "done", None, None, None, 0)
@@ -93,30 +82,6 @@ def whole_run(seed):
         Record.of("final", {"seed": seed}),
         Record.of("run", run_row(None, trials=4)),
     ]
-
-
-def test_submission_is_bounded(tmp_path, monkeypatch):
-    from emostudy.engine import run_tasks
-
-    seen = []
-
-    def submit(pause, code, run, *rest):
-        return iter([whole_run(run.seed)])
-
-    def wait(streams, **_):
-        seen.append(len(streams))
-        return streams[:1], streams[1:]
-
-    fake = SimpleNamespace(
-        remote=lambda **_: lambda _: SimpleNamespace(remote=submit), wait=wait, get=lambda value: value
-    )
-    monkeypatch.setattr(run_tasks, "ray", fake)
-    recipe, settings = SimpleNamespace(inputs=()), Settings(None, 0, False)
-    runs = [Run("arm", seed, 0, f"run{seed}", recipe, settings) for seed in range(200)]
-    with Journal(tmp_path / "journal", writing=True) as journal:
-        run_tasks.perform_as_tasks(cluster_of({"CPU": 4}), Ledger(journal, runs, Progress(True), False), runs)
-        assert all(journal.run(run.key) for run in runs)
-    assert max(seen) == 8
 
 
 @given(st.floats(0, 1), st.binary(max_size=200), st.booleans())

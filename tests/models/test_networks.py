@@ -154,7 +154,8 @@ def test_a_small_weight_silences_a_feature(kind):
 
 def test_compiled_loops_are_cached_and_do_without_a_damaged_or_unwritable_cache(tmp_path):
     program = (
-        "import sys, numpy as np; from emostudy.models.dbn import Dbn; from emostudy.models.dense import backprop;"
+        "import sys, numpy as np; from emostudy.models.dbn import Dbn;"
+        "from emostudy.models.dense import backprop;"
         "print(len(backprop._descend.stats.cache_hits), 'torch' in sys.modules,"
         " Dbn(4).fit(np.eye(4), [0, 1, 0, 1]).layers_[-1].sum())"
     )

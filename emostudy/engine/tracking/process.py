@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from emostudy.engine.folder import StudyFolder
+from emostudy.garbage import collect_rarely
 
 POLL_SECONDS = 0.3
 RETRY_SECONDS = 2.0
@@ -20,7 +21,22 @@ IMPATIENT = {
 }
 
 
-def main(folder: StudyFolder) -> int:
+def _folder_to_follow() -> StudyFolder:
+    path = b""
+    while (byte := os.read(0, 1)) != b"\0":
+        if not byte:
+            os._exit(1)
+        path += byte
+    return StudyFolder(Path(os.fsdecode(path)))
+
+
+def main() -> int:
+    os.nice(5)  # Trials first: this process catches up while the report is built.
+    os.environ.update({**IMPATIENT, **os.environ})
+    collect_rarely()
+    from emostudy.engine.tracking.mirror import Mirror
+
+    folder = _folder_to_follow()
     finishing, abandoned, woken = threading.Event(), threading.Event(), threading.Event()
 
     def listen() -> None:
@@ -33,11 +49,7 @@ def main(folder: StudyFolder) -> int:
         time.sleep(CLOSING_SECONDS)
         os._exit(1)
 
-    os.nice(5)  # Trials first: this process catches up while the report is built.
     threading.Thread(target=listen, daemon=True).start()
-    os.environ.update({**IMPATIENT, **os.environ})
-    from emostudy.engine.tracking.mirror import Mirror
-
     plan, mirror, failures = folder.read_plan(), None, 0
     with folder.journal() as journal:
         while True:
@@ -63,6 +75,6 @@ def main(folder: StudyFolder) -> int:
 
 
 if __name__ == "__main__":
-    status = main(StudyFolder(Path(sys.argv[1])))
+    status = main()
     sys.stdout.flush()
     os._exit(status)  # Unloading MLflow takes longer than anything that is left to do.

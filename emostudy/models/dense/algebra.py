@@ -13,7 +13,7 @@ binding.add_symbol("emostudy_sgemm", get_cython_function_address("scipy.linalg.c
 _sgemm = types.ExternalFunction("emostudy_sgemm", types.void(*[types.uintp] * 13))
 # NumPy scalars, since Numba would compile a function anew for each Python constant that it is given.
 AS_IS, TRANSPOSED = np.frombuffer(b"NT", np.uint8)
-ZERO, HALF, ONE = float32([0, 0.5, 1])
+ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
 # Up to this many multiplications, OpenBLAS works on the matrices where they lie, which is twice as fast.
 SMALL_PRODUCT = 1_000_000
 THINNEST_PIECE = 64

@@ -13,7 +13,7 @@ from emostudy.models.dense.padding import SATURATED, VECTOR, padded, padded_rows
 
 MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 # Smaller values are cut off before they become subnormal, which many processors are very slow at.
-TINY, LOWEST_LOGIT = float32([1e-30, -30])
+TINY, LOWEST_LOGIT = float32(1e-30), float32(-30)
 
 
 def fine_tune(job: Job, rows: np.ndarray, codes: np.ndarray, layers: list[np.ndarray]) -> None:
