@@ -2,7 +2,7 @@
 
 import numpy as np
 
-BLOCK_VALUES = 1 << 22
+BLOCK_VALUES = 1 << 21
 
 
 def blocks(rows: int, width: int) -> list[slice]:

@@ -1,18 +1,20 @@
 """k nearest neighbours. Features are held a row each, so that a mask copies whole rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
 from emostudy.bounds import Count
-from emostudy.models.arrays import BLOCK_VALUES, blocks
+from emostudy.models.arrays import blocks
 from emostudy.models.base import Classifier
 from emostudy.models.population import Member
 
 Distance = Literal["euclidean", "cityblock", "cosine", "correlation"]
 # The part of one vote that is shared out by nearness. It decides ties and nothing else.
 TIE_BREAK = 1e-3
+# Up to 128 MB of distances are kept for a fold, and serve every k.
+MOST_SHARED_DISTANCES = 1 << 25
 
 
 class Knn(Classifier):
@@ -50,9 +52,12 @@ def _score(member: Member) -> np.ndarray:
             table *= member.weights[kept, None].astype(np.float32)
         return _distances(table, len(fold.train), model.distance)
 
-    if member.plain and len(fold.train) * len(fold.held_out) <= BLOCK_VALUES:
-        return _vote(fold.once(("knn", model.distance), lambda: next(distances())), fold.codes, model.k)
-    return np.concatenate([_vote(part, fold.codes, model.k) for part in distances()])
+    if member.plain and len(fold.train) * len(fold.held_out) <= MOST_SHARED_DISTANCES:
+        shared = fold.once(("knn", model.distance), lambda: np.concatenate(list(distances())))
+        parts: Iterable[np.ndarray] = (shared[block] for block in blocks(*shared.shape))
+    else:
+        parts = distances()
+    return np.concatenate([_vote(part, fold.codes, model.k) for part in parts])
 
 
 def _side_by_side(train: np.ndarray, queries: np.ndarray) -> np.ndarray:

@@ -4,13 +4,17 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from annotated_types import Interval
-from scipy.linalg import eigh
+from scipy.linalg import eigh, get_blas_funcs
 
 from emostudy.bounds import Count
 from emostudy.models.arrays import blocks
 from emostudy.models.base import Step
 
 FEWEST_SHARED = 64
+LARGE_SIDE = 1000
+FAINT = 1e-3
+# Rows to add to the scatter matrix at once. With fewer, the time goes into walking over that matrix.
+SCATTER_ROWS = 2048
 
 
 class Pca(Step):
@@ -44,17 +48,14 @@ class Pca(Step):
 def _decomposed(rows: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean, the share of the variance that is explained up to each leading axis, and those axes."""
     count, width = rows.shape
-    mean = np.where(np.ptp(rows, axis=0) > 0, rows.mean(axis=0, dtype=np.float64), rows[0])
-    if count < width:
-        centred = rows - mean
-        variances, explained, vectors = _leading(centred @ centred.T, wanted)
-        axes = centred.T @ vectors
-    else:
-        scatter = np.zeros((width, width))
-        for block in blocks(count, width):
-            centred = rows[block] - mean
-            scatter += centred.T @ centred
-        variances, explained, axes = _leading(scatter, wanted)
+    extents = np.ptp(rows, axis=0)
+    mean = np.where(extents > 0, rows.mean(axis=0, dtype=np.float64), rows[0])
+    # Single precision halves a large decomposition, and serves unless a wanted component is faint.
+    quick = rows.dtype == np.float32 and min(count, width) >= LARGE_SIDE and 1e-9 < extents.max() < 1e9
+    for precision in (np.float32, np.float64)[not quick :]:
+        variances, explained, axes = _eigenpairs(rows, mean.astype(precision), wanted)
+        if variances[-1] > FAINT * variances[0]:
+            break
 
     # Directions past the rank hold rounding noise, of the solver or of the features themselves,
     # which a later scaler would blow up.
@@ -67,8 +68,28 @@ def _decomposed(rows: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray
     return mean.astype(rows.dtype), explained[:rank], (axes * signs).astype(rows.dtype)
 
 
+def _eigenpairs(
+    rows: np.ndarray, mean: np.ndarray, wanted: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `_leading`, in the precision of `mean`. The axes are not yet of unit length."""
+    count, width = rows.shape
+    if count < width:
+        centred = rows - mean
+        variances, explained, vectors = _leading(centred @ centred.T, wanted)
+        return variances, explained, centred.T @ vectors
+    scatter = np.zeros((width, width), mean.dtype, order="F")
+    add_square = get_blas_funcs("syrk", [scatter])
+    for first in range(0, count, SCATTER_ROWS):
+        centred = rows[first : first + SCATTER_ROWS] - mean
+        scatter = add_square(1, centred.T, 1, scatter, lower=True, overwrite_c=True)
+    return _leading(scatter, wanted)
+
+
 def _leading(gram: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The wanted eigenvalues, largest first, their running share of all, and their eigenvectors."""
+    """The wanted eigenvalues, largest first, their running share of all, and their eigenvectors.
+
+    Only the lower half of `gram` is read.
+    """
     size, count, total = len(gram), int(wanted), gram.trace() or 1.0
     # Solving for a subset pays only while the subset is small.
     if 0 < count < size // 8:

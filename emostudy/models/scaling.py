@@ -11,7 +11,9 @@ class Scaler(Step):
     scale_: np.ndarray
 
     def _apply(self, rows: np.ndarray) -> np.ndarray:
-        return ((rows - self.offset_) / self.scale_).astype(rows.dtype, copy=False)
+        scaled = rows - self.offset_
+        scaled /= self.scale_
+        return scaled.astype(rows.dtype, copy=False)
 
 
 class Standardize(Scaler):

@@ -20,7 +20,8 @@ SHARED_ROWS = 3000
 # Then each pair of classes gets its own matrix (up to 1.2 GB) if the features are wide enough for
 # that to pay. Otherwise libsvm computes the kernel as it goes.
 PAIR_ROWS = 12_500
-PAIR_WIDTH = 64
+PAIR_WIDTH = 8
+STRIP_ROWS = 256
 # With 100 more per row. A large c on overlapping classes could otherwise hold a trial for hours.
 MAX_STEPS = 100_000
 # From margins to log-odds.
@@ -57,14 +58,25 @@ class Svm(Classifier):
     def _solve_by_pairs(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pairs = _pairs(codes.max() + 1)
         coefficients, intercepts = np.zeros((len(rows), len(pairs))), np.zeros(len(pairs))
+        # One matrix's memory serves every pair. Untouched, it costs nothing.
+        memory = np.empty(min(len(rows), PAIR_ROWS) ** 2)
         for pair, (first, second) in enumerate(pairs):
             own = np.flatnonzero((codes == first) | (codes == second))
             data, options = rows[own], {"kernel": self.kernel, "gamma": self.gamma_}
             if len(own) <= PAIR_ROWS and rows.shape[1] >= PAIR_WIDTH:
-                data, options = self._kernel(self._geometry(data, data), self.gamma_, in_place=True), {}
+                data, options = self._gram(data, memory), {}
             solved = _solve(data, (codes[own] == second).astype(int), self.c, **options)
             coefficients[own, pair], intercepts[pair] = solved[0][:, 0], solved[1][0]
         return coefficients, intercepts
+
+    def _gram(self, rows: np.ndarray, memory: np.ndarray) -> np.ndarray:
+        """The kernel matrix, from strips of its lower half that are small enough for the cache."""
+        gram = memory[: len(rows) ** 2].reshape(len(rows), -1)
+        for first in range(0, len(rows), STRIP_ROWS):
+            end = first + STRIP_ROWS
+            strip = self._kernel(self._geometry(rows[first:end], rows[:end]), self.gamma_, in_place=True)
+            gram[first:end, :end], gram[:end, first:end] = strip, strip.T
+        return gram
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
         support = self.support_vectors_ - self.origin_

@@ -31,7 +31,7 @@ def both_ways(model, fold):
 @pytest.mark.parametrize(("k", "shift", "block"), [(1, 0, 10**6), (5, 0, 1000), (3, 1000, 10**6)])
 def test_knn_matches_scikit_learn(distance, k, shift, block, monkeypatch):
     monkeypatch.setattr(arrays, "BLOCK_VALUES", block)
-    monkeypatch.setattr(knn, "BLOCK_VALUES", block)
+    monkeypatch.setattr(knn, "MOST_SHARED_DISTANCES", block)
     fold = overlapping(shift=shift)
     reference = KNeighborsClassifier(k, metric=distance).fit(fold.train.astype(float), fold.labels)
     for shares in both_ways(Knn(k, distance), fold):
@@ -67,6 +67,7 @@ def test_svm_has_the_margins_and_winners_of_scikit_learn(classes, options, limit
     monkeypatch.setattr(svm, "SHARED_ROWS", limits[0])
     monkeypatch.setattr(svm, "PAIR_ROWS", limits[1])
     monkeypatch.setattr(svm, "PAIR_WIDTH", 1)
+    monkeypatch.setattr(svm, "STRIP_ROWS", 7)
     fold = overlapping(classes, shift=2)
     reference = SVC(C=2, decision_function_shape="ovo", **options).fit(fold.train, fold.labels)
     margins = reference.decision_function(fold.held_out).reshape(60, -1) * (-1 if classes == 2 else 1)

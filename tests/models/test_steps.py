@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from emostudy.errors import InputError
-from emostudy.models import arrays
+from emostudy.models import arrays, pca
 from emostudy.models.pca import Pca
 from emostudy.models.scaling import MinMax, Standardize
 from emostudy.models.selection import Select, Weight
@@ -39,6 +39,21 @@ def test_pca_matches_scikit_learn(shape, components):
     expected = PCA(components, svd_solver="full").fit(X).transform(new)
     for shared in (None, {}):
         np.testing.assert_allclose(Pca(components).fit(X, shared=shared).transform(new), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(300, 60), (60, 300)])
+@pytest.mark.parametrize(("loudest", "solves"), [(1, 1), (1e4, 2), (1e20, 1)])
+def test_a_large_pca_takes_single_precision_only_where_that_is_exact_enough(
+    monkeypatch, shape, loudest, solves
+):
+    X, calls, solve = table(*shape).astype(np.float32), [], pca._eigenpairs
+    X[:, 0] *= loudest
+    expected = Pca(5).fit(X).axes_
+    monkeypatch.setattr(pca, "LARGE_SIDE", 50)
+    monkeypatch.setattr(pca, "SCATTER_ROWS", 70)
+    monkeypatch.setattr(pca, "_eigenpairs", lambda *given: calls.append(1) or solve(*given))
+    np.testing.assert_allclose(Pca(5).fit(X).axes_, expected, atol=1e-4)
+    assert len(calls) == solves
 
 
 def test_a_shared_pca_decomposes_once_and_does_not_depend_on_earlier_fits(monkeypatch):
