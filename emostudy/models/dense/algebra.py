@@ -11,8 +11,9 @@ from emostudy.models.dense.compiling import inner
 # Numba's own `dot` can neither add to its result nor take part of a matrix.
 binding.add_symbol("emostudy_sgemm", get_cython_function_address("scipy.linalg.cython_blas", "sgemm"))
 _sgemm = types.ExternalFunction("emostudy_sgemm", types.void(*[types.uintp] * 13))
+LETTERS = np.frombuffer(b"NT", np.uint8)
 # NumPy scalars, since Numba would compile a function anew for each Python constant that it is given.
-AS_IS, TRANSPOSED = np.frombuffer(b"NT", np.uint8)
+AS_IS, TRANSPOSED = np.uint8(0), np.uint8(1)
 ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
 # Up to this many multiplications, OpenBLAS works on the matrices where they lie, which is twice as fast.
 SMALL_PRODUCT = 1_000_000
@@ -29,15 +30,16 @@ def multiply(
     left_down, left_along = (depth, 1) if left_as == AS_IS else (1, rows)
     right_down, right_along = (columns, 1) if right_as == AS_IS else (1, depth)
     longest = max(rows, columns, depth)
-    piece = max(SMALL_PRODUCT * longest // (rows * columns * depth) // 16 * 16, THINNEST_PIECE)
+    # Even pieces, since a sliver at the end is slow.
+    pieces = rows * columns * depth * 9 // 8 // SMALL_PRODUCT + 1
+    piece = max((longest // pieces // 16 + 1) * 16, THINNEST_PIECE)
     tall = piece if rows == longest else rows
     wide = piece if columns == longest else columns
     deep = piece if depth == longest else depth
     # BLAS takes everything by address, and reads matrices column by column: so the factors swap.
-    letters, sizes, factors = np.empty(2, np.uint8), np.empty(6, np.int32), np.empty(2, float32)
-    letters[0], letters[1] = right_as, left_as
+    sizes, factors = np.empty(6, np.int32), np.empty(2, float32)
     sizes[3], sizes[4], sizes[5] = right.shape[1], left.shape[1], columns
-    letter, size, factor = letters.ctypes.data, sizes.ctypes.data, factors.ctypes.data
+    letter, size, factor = LETTERS.ctypes.data, sizes.ctypes.data, factors.ctypes.data
     for row in range(0, rows, tall):
         for column in range(0, columns, wide):
             for term in range(0, depth, deep):
@@ -45,13 +47,13 @@ def multiply(
                 sizes[2] = min(deep, depth - term)
                 factors[0], factors[1] = share or ONE, ONE if share or term else ZERO
                 _sgemm(
-                    letter, letter + 1, size, size + 4, size + 8, factor,
+                    letter + right_as, letter + left_as, size, size + 4, size + 8, factor,
                     right.ctypes.data + 4 * (term * right_down + column * right_along), size + 12,
                     left.ctypes.data + 4 * (row * left_down + term * left_along), size + 16,
                     factor + 4, result.ctypes.data + 4 * (row * columns + column), size + 20,
                 )  # fmt: skip
     # Numba frees an array after its last use, and an address does not count as one.
-    letters[0] = sizes[0] = factors[0] = 0
+    sizes[0] = factors[0] = 0
 
 
 @inner

@@ -9,7 +9,7 @@ from numpy import float32
 from emostudy.models.dense.algebra import AS_IS, ONE, TRANSPOSED, ZERO, multiply, multiply_back, take, tanh
 from emostudy.models.dense.compiling import compiled, inner
 from emostudy.models.dense.job import Job
-from emostudy.models.dense.padding import SATURATED, VECTOR, padded, padded_rows, zeros
+from emostudy.models.dense.padding import SATURATED, VECTOR, padded, with_constant, zeros
 
 MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 # Smaller values are cut off before they become subnormal, which many processors are very slow at.
@@ -19,7 +19,11 @@ TINY, LOWEST_LOGIT = float32(1e-30), float32(-30)
 def fine_tune(job: Job, rows: np.ndarray, codes: np.ndarray, layers: list[np.ndarray]) -> None:
     """Trains the layers in place."""
     classes, batch = layers[-1].shape[1], min(job.batch, len(rows))
-    widths = [*(padded(len(layer) - 1) for layer in layers), math.ceil(classes / VECTOR) * VECTOR]
+    widths = [
+        len(layers[0]),
+        *(padded(len(layer) - 1) for layer in layers[1:]),
+        math.ceil(classes / VECTOR) * VECTOR,
+    ]
     # The weights of all layers in a row, then their gradients and Adam's two averages.
     state = zeros(4, sum(map(math.prod, pairwise(widths))))
     places, start = [], 0
@@ -30,7 +34,7 @@ def fine_tune(job: Job, rows: np.ndarray, codes: np.ndarray, layers: list[np.nda
         places[-1][:] = layer
         if hidden:
             matrix[0, 0] = SATURATED if job.activation == "tanh" else 1
-    table, signals, done = padded_rows(rows), zeros(2, batch * sum(widths)), 0
+    table, signals, done = with_constant(rows), zeros(2, batch * sum(widths)), 0
     shape, labels, is_tanh = np.array(widths), codes.astype(np.int32), job.activation == "tanh"
     for batches in job.batches(len(rows), job.epochs):
         _descend(table, labels, batches, shape, classes, is_tanh, state, signals, job.learning_rate, done)
@@ -113,7 +117,8 @@ def _descend(
 ) -> None:
     batch, top = batches.shape[1], len(widths) - 1
     heights = np.empty(top + 1, np.int64)
-    heights[:] = batch
+    for depth in range(top + 1):
+        heights[depth] = batch
     units, errors = _matrices(signals[0], heights, widths), _matrices(signals[1], heights, widths)
     weights, gradients = _matrices(state[0], widths, widths[1:]), _matrices(state[1], widths, widths[1:])
     for step in range(len(batches)):

@@ -23,9 +23,8 @@ def zeros(*shape: int) -> np.ndarray:
     return memory[start : start + size].reshape(shape)
 
 
-def padded_rows(rows: np.ndarray) -> np.ndarray:
-    """The constant unit, the rows, then zeros."""
-    table = zeros(len(rows), padded(rows.shape[1]))
-    table[:, 0] = 1
-    table[:, 1 : rows.shape[1] + 1] = rows
+def with_constant(rows: np.ndarray) -> np.ndarray:
+    """The input layer, which needs no padding: BLAS reads it a value at a time."""
+    table = np.empty((len(rows), rows.shape[1] + 1), np.float32)
+    table[:, 0], table[:, 1:] = 1, rows
     return table

@@ -6,15 +6,15 @@ from numpy import float32
 from emostudy.models.dense.algebra import AS_IS, TRANSPOSED, ZERO, multiply, multiply_back, squash, take
 from emostudy.models.dense.compiling import compiled
 from emostudy.models.dense.job import Job
-from emostudy.models.dense.padding import SATURATED, padded, padded_rows, zeros
+from emostudy.models.dense.padding import SATURATED, padded, with_constant, zeros
 
 
 def pretrain(job: Job, rows: np.ndarray) -> list[np.ndarray]:
     """The logistic hidden layers, for rows in [0, 1]."""
-    table, visible, layers = padded_rows(rows), rows.shape[1], []
+    table, visible, layers = with_constant(rows), rows.shape[1], []
     batch = min(job.batch, len(rows))
     for hidden in job.hidden:
-        weights = zeros(padded(visible), padded(hidden))
+        weights = zeros(table.shape[1], padded(hidden))
         layers.append(weights[: visible + 1, 1 : hidden + 1])
         layers[-1][:] = job.random_layer(visible, hidden)
         # Column 0 is the visible bias. The constant units are always on and the padding always off.
@@ -25,16 +25,8 @@ def pretrain(job: Job, rows: np.ndarray) -> list[np.ndarray]:
             noise = job.noise(len(batches), above[0].size)
             _contrastive_divergence(table, batches, noise, weights, below, above, job.pretrain_rate / batch)
         if len(layers) < len(job.hidden):
-            table, visible = _propagate(table, weights), hidden
+            table, visible = 0.5 + 0.5 * np.tanh(0.5 * (table @ weights)), hidden
     return layers
-
-
-@compiled("f4[:, ::1](f4[:, ::1], f4[:, ::1])")
-def _propagate(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    above = np.empty((len(table), weights.shape[1]), float32)
-    multiply(table, AS_IS, weights, AS_IS, above, ZERO)
-    squash(above)
-    return above
 
 
 @compiled("void(f4[:, ::1], i4[:, ::1], u2[:, ::1], f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], f4)")

@@ -16,7 +16,8 @@ def train(job: Job, rows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     # Scales are shared by all features: a scale for each would undo a `weight` step.
     low = float(rows.min())
     extent = float(rows.max()) - low or 1.0
-    table = (rows - low) / extent
+    table = rows - low
+    table /= extent
     sizes, logistic = (rows.shape[1], *job.hidden), job.activation == "tanh"
     layers = pretrain(job, table) if logistic else [job.random_layer(*each) for each in pairwise(sizes)]
     mean = table.mean(axis=0)
@@ -29,7 +30,7 @@ def train(job: Job, rows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     fine_tune(job, table, codes, layers)
     scale = 1 / (extent * deviation)
     offset = -(low + extent * mean.astype(np.float64)) * scale
-    return [_substitute(layers[0].astype(np.float64), scale, offset), *layers[1:]]
+    return [_substitute(layers[0], scale, offset), *layers[1:]]
 
 
 def _centred(layers: list[np.ndarray], mean: np.ndarray, deviation: float) -> list[np.ndarray]:
@@ -41,6 +42,6 @@ def _centred(layers: list[np.ndarray], mean: np.ndarray, deviation: float) -> li
 
 def _substitute(layer: np.ndarray, scale: float, offset: np.ndarray) -> np.ndarray:
     """The layer that gives for x what `layer` gives for scale * x + offset."""
-    result = layer * scale
+    result = np.multiply(layer, scale, dtype=offset.dtype)
     result[0] = layer[0] + offset @ layer[1:]
     return result
