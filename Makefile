@@ -24,6 +24,8 @@ lint: .venv/installed-dev
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.against_peers
+	$(BIN)/python benchmarks/optimizers_vs_mealpy.py --speed --env .venv-mealpy
+	$(BIN)/python -m benchmarks.engine workers
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "emostudy needs Python 3.11 or later. Try: make PYTHON=python3.11")'

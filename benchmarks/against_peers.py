@@ -1,33 +1,35 @@
-"""Times emostudy beside its peers, as whole commands on two cores. Usage: [WORKLOAD...]
+"""Times emostudy beside its peers, as whole commands on two cores.
 
-Ours starts from a cold cache and includes drawing the faces, their features, MLflow and the report.
-The peers are handed the features and the folds for nothing. Stock Ray and MLflow call out, so the
-peers run in a network namespace of their own: this needs Linux and `unshare`.
+Ours starts from a cold cache and includes drawing the faces, their features, compiling, MLflow and the
+report. The peers are handed the features and the folds for nothing. Stock Ray and MLflow call out, so
+the peers run in a network namespace of their own: this needs Linux and `unshare`.
 """
 
-import json
+import argparse
 import os
 import pickle
-import subprocess
 import sys
 import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from threadpoolctl import threadpool_info
 
+from benchmarks.commands import from_cold, run_study, timed
 from benchmarks.workloads import WORKLOADS, Peer
+from emostudy.engine.embedded import KEEP_FREED_MEMORY
 from emostudy.engine.tracking.settings import PRIVATE
 from emostudy.problems.features import in_this_process
 from emostudy.problems.plan import Plan
 from emostudy.study.load import load_study
 
-ROOT = Path(__file__).parent.parent
 SEALED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sealed"]
 PEER_SETTINGS = {
     **PRIVATE,
+    **KEEP_FREED_MEMORY,
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "OMP_NUM_THREADS": "1",
@@ -36,18 +38,9 @@ PEER_SETTINGS = {
 }
 
 
-def timed(command: list, folder: Path, **environment: str) -> float:
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "MLFLOW_TRACKING_URI": "", **environment}
-    started = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr[-3000:])
-    return time.perf_counter() - started
-
-
 def job_for(name: str, study: dict, peer: Peer) -> tuple[dict, float]:
     """What the peer is given, and the share of the study's trials that it does."""
-    if name == "wavelets":
+    if name.startswith("wavelets"):
         study = {**study, "pipeline": [study["pipeline"][0], "resnet"], "baseline": None}
     plan = Plan(load_study(study))
     runs = [run for run in plan.runs if run.seed < peer.seeds and run.arm in (peer.arms or run.arm)]
@@ -81,49 +74,81 @@ def difference(ours: pd.DataFrame, theirs: pd.DataFrame) -> str:
     return f"{text} ({by_fold.mean():+.3f} ± {half:.3f})"
 
 
-def repeats_would_cost(trials: pd.DataFrame) -> float:
-    """Seconds on two cores, had each repeat taken as long as the trial that it repeats."""
-    return (
-        trials.groupby(["arm", "seed", "fold", "params"]).seconds.transform("max") - trials.seconds
-    ).sum() / 2
+def ours_on_two_cores(study: dict, folder: Path) -> float:
+    return from_cold(lambda: run_study(study, folder, "--workers", "2"), folder)
 
 
-def compare(name: str, folder: Path) -> None:
-    study, peers = WORKLOADS[name]
-    os.environ["EMOSTUDY_CACHE"] = str(folder / "cache")
-    (folder / "study.yaml").write_text(json.dumps(study))
-    ours = timed(
-        [sys.executable, "-m", "emostudy", "run", "study.yaml", "--out", "out", "--workers", "2"], folder
-    )
-    runs, trials = (pd.read_parquet(folder / "out" / f"{table}.parquet") for table in ("runs", "trials"))
-    for peer in peers:
-        job, share = job_for(name, study, peer)
+def without_reuse(study: dict, runs: pd.DataFrame, folder: Path) -> str:
+    if (runs.distinct_trials == runs.trials).all():
+        return "no repeats"
+    names = study["optimizer"]["compare"] if isinstance(study["optimizer"], dict) else [study["optimizer"]]
+    optimizer = {"compare": {name: f"benchmarks.no_reuse.{name}" for name in names}}
+    seconds = ours_on_two_cores({**study, "optimizer": optimizer}, folder)
+    again = pd.read_parquet(folder / "out/runs.parquet")
+    assert (again.distinct_trials == again.trials).all() and again.test_score.equals(runs.test_score)
+    return f"{seconds:.1f}"
+
+
+def peers_time(peer: Peer, job: dict, folder: Path) -> tuple[float, dict]:
+    def measure() -> float:
         (folder / "job").write_bytes(pickle.dumps(job))
         (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
         command = [*SEALED, sys.executable, "-m", f"benchmarks.peers.{peer.script}", "job", "answer"]
-        measured = timed(command, folder, HOME=str(folder), **PEER_SETTINGS)
-        answer = pickle.loads((folder / "answer").read_bytes())
+        return timed(command, folder, HOME=str(folder), **PEER_SETTINGS)
+
+    return from_cold(measure, folder), pickle.loads((folder / "answer").read_bytes())
+
+
+def compare(name: str, scratch: Path, whole: list[str]) -> None:
+    study, peers = WORKLOADS[name]
+    os.environ["EMOSTUDY_CACHE"] = str(scratch / "ours/cache")
+    ours = ours_on_two_cores(study, scratch / "ours")
+    runs = pd.read_parquet(scratch / "ours/out/runs.parquet")
+    unaided = without_reuse(study, runs, scratch / "again")
+    for peer in peers:
+        if peer.script in whole:
+            peer = replace(peer, seeds=study.get("seeds", 1), arms=(), budget=None)
+        job, share = job_for(name, study, peer)
+        measured, answer = peers_time(peer, job, scratch / "peer")
         theirs = measured + answer["work"] * (1 / share - 1)
         cells = [
             name,
-            f"{len(trials) or len(runs):,}",
+            f"{runs.trials.sum() or len(runs):,}",
             peer.title,
             f"{ours:.1f}",
-            f"{ours + repeats_would_cost(trials):.1f}",
-            f"{theirs:.0f}" + (f" ({measured:.0f} for {share:.1%})" if share < 1 else ""),
+            unaided,
+            f"{theirs:.1f}" + (f" ({measured:.0f} for {share:.1%})" if share < 1 else ""),
             f"{theirs / ours:.1f}×",
-            f"{peer.target:g}×",
+            f"{peer.target:g}×" + ", missed" * (theirs / ours < peer.target),
             difference(runs, pd.DataFrame(answer["runs"])) if "data" in study else "",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument(
+        "--whole",
+        action="append",
+        default=[],
+        choices=["script", "tune_stack"],
+        help="this peer runs every trial, not a share",
+    )
+    arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
+    print(
+        f"OpenBLAS kernels: {', '.join(kernels)}. The networks' goals need AVX-512 ones, such as SkylakeX.\n"
+    )
     print(
         "| Workload | Trials | Peer | Ours, s | Without reuse, s | Peer, s | Ratio | Target | Test accuracy |"
     )
     print("|---" * 9 + "|")
-    for workload in sys.argv[1:] or WORKLOADS:
+    for workload in arguments.workloads or WORKLOADS:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(workload, Path(scratch))
+            compare(workload, Path(scratch), arguments.whole)
+
+
+if __name__ == "__main__":
+    main()

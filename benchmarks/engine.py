@@ -1,18 +1,15 @@
 """Times whole commands. Usage: workers | slots | pruning FACES | commands DATA..."""
 
-import json
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.against_peers import timed
-from benchmarks.workloads import CNN, shipped
+from benchmarks.commands import EMOSTUDY, run_study, timed
+from benchmarks.workloads import CNN, WORKLOADS, shipped
 from emostudy.engine.folder import StudyFolder
 from tests.harness import assert_same_tables
-
-EMOSTUDY = [sys.executable, "-m", "emostudy"]
 
 
 def busy(params: dict, seed: int) -> float:
@@ -20,15 +17,8 @@ def busy(params: dict, seed: int) -> float:
     return params["x"] + sum(range(params["steps"])) * 0
 
 
-def run(study: dict, folder: Path, *options: str) -> float:
-    folder.mkdir(exist_ok=True)
-    (folder / "study.yaml").write_text(json.dumps(study))
-    command = [*EMOSTUDY, "run", "study.yaml", "--out", "out", *options]
-    return timed(command, folder, EMOSTUDY_CACHE=str(folder / "cache"))
-
-
 def one_against_two(study: dict, scratch: Path) -> None:
-    one, two = (run(study, scratch / workers, "--workers", workers) for workers in "12")
+    one, two = (run_study(study, scratch / workers, "--workers", workers) for workers in "12")
     assert_same_tables(scratch / "1/out", scratch / "2/out")
     trial = pd.read_parquet(scratch / "1/out/trials.parquet").seconds.mean()
     print(
@@ -37,7 +27,8 @@ def one_against_two(study: dict, scratch: Path) -> None:
 
 
 def workers(scratch: Path) -> None:
-    one_against_two(shipped("woa_vs_ga"), scratch)
+    for study in (shipped("woa_vs_ga"), WORKLOADS["woa_vs_ga"][0]):
+        one_against_two(study, Path(tempfile.mkdtemp(dir=scratch)))
 
 
 def slots(scratch: Path) -> None:
@@ -58,7 +49,7 @@ def pruning(scratch: Path, data: str) -> None:
         "budget": 24,
         "prune": {"compare": ["none", "median"]},
     }
-    run(study, scratch)
+    run_study(study, scratch)
     folder, epochs = StudyFolder(scratch / "out"), {"none": 0, "median": 0}
     with folder.journal() as journal:
         for each in folder.read_plan().runs:
@@ -77,14 +68,14 @@ def commands(scratch: Path, *data_sets: str) -> None:
         (folder := scratch / str(number)).mkdir()
         study = {"data": data, "pipeline": pipeline, "optimizer": "woa", "budget": 20}
         photo = next(path for path in Path(data).rglob("*") if path.suffix in (".jpg", ".tiff"))
-        seconds = {"run": run(study, folder), "run again": run(study, folder)}
+        seconds = {"run": run_study(study, folder), "run again": run_study(study, folder)}
         through_python = [sys.executable, "-c", "import emostudy; emostudy.run('study.yaml', out='api')"]
         seconds["emostudy.run"] = timed(through_python, folder, EMOSTUDY_CACHE=str(folder / "cold"))
         for words in (
             ["data", data], ["plan", "study.yaml"], ["status", "out"], ["report", "out"],
             ["export", "out", "--to", "model"], ["predict", "model", photo], ["--help"],
         ):  # fmt: skip
-            seconds[words[0]] = timed([*EMOSTUDY, *words], folder, EMOSTUDY_CACHE=str(folder / "cache"))
+            seconds[words[0]] = timed([*EMOSTUDY, *words], folder)
         print(Path(data).name, {name: round(value, 1) for name, value in seconds.items()})
 
 

@@ -48,7 +48,7 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
         [Peer(TUNE, "tune_stack", 200, budget=300)],
     ),
     "woa_vs_ga": (
-        shipped("woa_vs_ga", seeds=10),
+        shipped("woa_vs_ga", seeds=24),
         [Peer(TUNE, "tune_stack", 20, arms=("random",)), Peer(SCRIPT, "script", 5)],
     ),
     "adaptive_dbn": (
@@ -79,6 +79,10 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
         [Peer(SCRIPT, "script", 3, seeds=2)],
     ),
     "wavelets": (shipped("wavelet_fusion"), [Peer(SCRIPT, "wavelets", 4)]),
+    "wavelets_tenfold": (
+        shipped("wavelet_fusion", data={"path": "demo", "people": 140}),
+        [Peer(SCRIPT, "wavelets", 4)],
+    ),
     "cnn": (
         {
             "data": {"path": "demo", "people": 40},
