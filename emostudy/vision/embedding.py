@@ -1,7 +1,7 @@
 """Features from a frozen pretrained network."""
 
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,7 +62,23 @@ def _network(model: str) -> tuple[Any, Any]:
         )
     except Exception as error:
         raise InputError(f"cannot load '{model}' as an image model: {error}") from error
+    _multiply_with_onednn(network)
     return processor, network.eval()
+
+
+def _multiply_with_onednn(network: Any) -> None:
+    """torch's dense layers use MKL, which leaves half of an AMD processor's width unused."""
+    import torch
+
+    def forward(weight: torch.Tensor, bias: torch.Tensor | None, values: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.linear(values.to_mkldnn(), weight, bias).to_dense()
+
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+            held = (
+                None if each is None else each.detach().to_mkldnn() for each in (layer.weight, layer.bias)
+            )
+            layer.forward = partial(forward, *held)  # type: ignore[method-assign]
 
 
 def require(model: str = DEFAULT_MODEL, pooling: str = "both") -> str:

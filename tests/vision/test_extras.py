@@ -66,6 +66,14 @@ def test_dinov2_puts_a_face_nearer_to_a_face_than_to_noise(grey_crop, portraits)
 
 
 @needs_transformers
+def test_the_quicker_dense_layers_give_the_library_s_own_embedding(grey_crop, monkeypatch):
+    ours = embedding.embedding(grey_crop)
+    monkeypatch.setattr(embedding, "_multiply_with_onednn", lambda network: None)
+    monkeypatch.setattr(embedding, "_network", embedding._network.__wrapped__)
+    np.testing.assert_allclose(ours, embedding.embedding(grey_crop), atol=1e-3)
+
+
+@needs_transformers
 def test_a_folder_of_one_s_own_works_and_its_weights_set_the_digest(tmp_path, crop):
     import transformers
 
