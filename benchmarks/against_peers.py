@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks.commands import from_cold, run_study, timed
 from benchmarks.workloads import WORKLOADS, Peer
-from emostudy.engine.embedded import KEEP_FREED_MEMORY
+from emostudy.engine.embedded import FEWER_PAGE_FAULTS
 from emostudy.engine.tracking.settings import PRIVATE
 from emostudy.problems.features import in_this_process
 from emostudy.problems.plan import Plan
@@ -29,7 +29,7 @@ from emostudy.study.load import load_study
 SEALED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sealed"]
 PEER_SETTINGS = {
     **PRIVATE,
-    **KEEP_FREED_MEMORY,
+    **FEWER_PAGE_FAULTS,
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "OMP_NUM_THREADS": "1",

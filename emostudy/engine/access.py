@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from emostudy.engine.embedded import KEEP_FREED_MEMORY, QUIET, reload_settings, without_unused_services
+from emostudy.engine.embedded import FEWER_PAGE_FAULTS, QUIET, reload_settings, without_unused_services
 from emostudy.errors import InputError
 
 DEFAULT_PORT = 6379
@@ -67,7 +67,7 @@ class Head(NamedTuple):
 @contextmanager
 def cluster_settings() -> Iterator[None]:
     """Ray may be imported only inside. What the user has set in the environment stands."""
-    defaults = {**KEEP_FREED_MEMORY, **QUIET, **QUICK_TO_NOTICE_LOSS}
+    defaults = {**FEWER_PAGE_FAULTS, **QUIET, **QUICK_TO_NOTICE_LOSS}
     with patch.dict(os.environ, {**defaults, **os.environ, **NO_ADDRESS_LOOKUP}):
         reload_settings()
         with (

@@ -25,7 +25,12 @@ QUIET = {
     "RAY_worker_niceness": "0",
 }
 # glibc would give each freed array back to the system, and fault the next one in page by page.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+# Larger ones it still does, and torch asks for those in huge pages.
+FEWER_PAGE_FAULTS = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "THP_MEM_ALLOC_ENABLE": "1",
+}
 LOOPBACK_ONLY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "no_grpc_proxy": "*",
@@ -101,7 +106,7 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    settings = {**KEEP_FREED_MEMORY, **QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}
+    settings = {**FEWER_PAGE_FAULTS, **QUIET, **LOOPBACK_ONLY, "RAY_AUTH_TOKEN": _TOKEN}
     with janitor, patch.dict(os.environ, settings):
         import ray
 

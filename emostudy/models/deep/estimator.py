@@ -114,16 +114,13 @@ class DeepClassifier(ClassifierMixin, BaseEstimator):
         self, output: Literal["probabilities", "embed"], X: np.ndarray, side: np.ndarray | None
     ) -> np.ndarray:
         """One output of the network, which is rebuilt from `weights_`."""
-        import torch
-
-        from emostudy.models.deep import hardware, inputs, training
+        from emostudy.models.deep import hardware, inputs, restoring, training
 
         check_is_fitted(self, "weights_")
         # Building a network draws random numbers, and the caller's stream must not move.
         with hardware.repeatable(0):
             faces = inputs.Faces(self, X, side)
-            network = self.build_network()
-            network.load_state_dict({name: torch.tensor(value) for name, value in self.weights_.items()})
+            network = restoring.rebuilt(self)
             read = getattr(network.place(hardware.device()).eval(), output)
             values = training.average_views(self, read, faces, np.arange(len(X)), self.test_views)
         return values.cpu().numpy()
