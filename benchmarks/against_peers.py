@@ -6,11 +6,11 @@ the peers run in a network namespace of their own: this needs Linux and `unshare
 """
 
 import argparse
+import math
 import os
 import pickle
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +43,9 @@ def job_for(name: str, study: dict, peer: Peer) -> tuple[dict, float]:
     if name.startswith("wavelets"):
         study = {**study, "pipeline": [study["pipeline"][0], "resnet"], "baseline": None}
     plan = Plan(load_study(study))
-    runs = [run for run in plan.runs if run.seed < peer.seeds and run.arm in (peer.arms or run.arm)]
+    runs = [
+        run for run in plan.runs if run.seed < (peer.seeds or math.inf) and run.arm in (peer.arms or run.arm)
+    ]
     budget = runs[0].settings.budget
     job = {
         "workload": name,
@@ -99,16 +101,14 @@ def peers_time(peer: Peer, job: dict, folder: Path) -> tuple[float, dict]:
     return from_cold(measure, folder), pickle.loads((folder / "answer").read_bytes())
 
 
-def compare(name: str, scratch: Path, whole: list[str]) -> None:
+def compare(name: str, scratch: Path, whole: bool) -> None:
     study, peers = WORKLOADS[name]
     os.environ["EMOSTUDY_CACHE"] = str(scratch / "ours/cache")
     ours = ours_on_two_cores(study, scratch / "ours")
     runs = pd.read_parquet(scratch / "ours/out/runs.parquet")
     unaided = without_reuse(study, runs, scratch / "again")
     for peer in peers:
-        if peer.script in whole:
-            peer = replace(peer, seeds=study.get("seeds", 1), arms=(), budget=None)
-        job, share = job_for(name, study, peer)
+        job, share = job_for(name, study, Peer(peer.title, peer.script, peer.target) if whole else peer)
         measured, answer = peers_time(peer, job, scratch / "peer")
         theirs = measured + answer["work"] * (1 / share - 1)
         cells = [
@@ -128,18 +128,12 @@ def compare(name: str, scratch: Path, whole: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
-    parser.add_argument(
-        "--whole",
-        action="append",
-        default=[],
-        choices=["script", "tune_stack"],
-        help="this peer runs every trial, not a share",
-    )
+    parser.add_argument("--whole", action="store_true", help="no peer runs a share: this takes hours")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
     print(
-        f"OpenBLAS kernels: {', '.join(kernels)}. The networks' goals need AVX-512 ones, such as SkylakeX.\n"
+        f"OpenBLAS kernels: {', '.join(kernels)}. Dense networks take twice as long without AVX-512 (SkylakeX).\n"
     )
     print(
         "| Workload | Trials | Peer | Ours, s | Without reuse, s | Peer, s | Ratio | Target | Test accuracy |"

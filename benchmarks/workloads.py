@@ -13,8 +13,8 @@ class Peer:
     title: str
     script: str
     target: float
-    # The peer does these runs alone, and its time for them is scaled to the whole study.
-    seeds: int = 1
+    # A peer that would take far too long does only this share, and its time is scaled to the whole study.
+    seeds: int | None = None
     arms: tuple[str, ...] = ()
     budget: int | None = None
 
@@ -45,11 +45,11 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
             "optimizer": "random",
             "budget": 20_000,
         },
-        [Peer(TUNE, "tune_stack", 200, budget=300)],
+        [Peer(TUNE, "tune_stack", 200, budget=1000)],
     ),
     "woa_vs_ga": (
         shipped("woa_vs_ga", seeds=24),
-        [Peer(TUNE, "tune_stack", 20, arms=("random",)), Peer(SCRIPT, "script", 5)],
+        [Peer(TUNE, "tune_stack", 20, seeds=3, arms=("random",)), Peer(SCRIPT, "script", 5, seeds=3)],
     ),
     "adaptive_dbn": (
         on_demo(
@@ -58,11 +58,11 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
             budget=60,
             seeds=6,
         ),
-        [Peer(SCRIPT, "script", 4, seeds=2)],
+        [Peer(SCRIPT, "script", 4)],
     ),
     "knn_selection": (
         on_demo(["face", "sift", "standardize", "select", "knn"], optimizer="woa", budget=3000, seeds=10),
-        [Peer(SCRIPT, "script", 10, seeds=2)],
+        [Peer(SCRIPT, "script", 10)],
     ),
     "svm": (
         on_demo(
@@ -76,7 +76,7 @@ WORKLOADS: dict[str, tuple[dict, list[Peer]]] = {
             budget=100,
             seeds=10,
         ),
-        [Peer(SCRIPT, "script", 3, seeds=2)],
+        [Peer(SCRIPT, "script", 3)],
     ),
     "wavelets": (shipped("wavelet_fusion"), [Peer(SCRIPT, "wavelets", 4)]),
     "wavelets_tenfold": (
