@@ -132,9 +132,7 @@ def main() -> None:
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
-    print(
-        f"OpenBLAS kernels: {', '.join(kernels)}. Dense networks take twice as long without AVX-512 (SkylakeX).\n"
-    )
+    print(f"OpenBLAS kernels: {', '.join(kernels)}. Without SkylakeX, dense networks take twice as long.\n")
     print(
         "| Workload | Trials | Peer | Ours, s | Without reuse, s | Peer, s | Ratio | Target | Test accuracy |"
     )

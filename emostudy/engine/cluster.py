@@ -82,6 +82,10 @@ class Cluster:
                     f"any node has is {most}. Change `resources`."
                 )
 
+    def start(self, function: Callable[[], None]) -> None:
+        """For work that is only done ahead of its need: nobody waits for it."""
+        self.ray.remote(max_retries=0)(worker.call).remote(self.code, function)
+
     def fanout(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         remote, most = self.ray.remote(max_retries=5)(worker.call), self.tasks_at_once()
         running: deque[Any] = deque()

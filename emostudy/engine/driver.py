@@ -51,6 +51,9 @@ def compute_pending(
 ) -> None:
     ledger.progress.stage("Joining the cluster" if address else "Starting Ray")
     with connect(plan.study.code, ledger.pending, workers, address) as cluster:
+        # One worker compiles, into the cache, while the others extract features.
+        for warm_up in plan.warm_ups(ledger.pending):
+            cluster.start(warm_up)
         if any(run.recipe.inputs for run in ledger.pending):
             ledger.progress.stage("Extracting features")
         for name, value in plan.inputs(ledger.pending, cluster.fanout):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -21,6 +21,12 @@ from emostudy.search.space import Dimension, Space
 from emostudy.study.template import fill, steps_in
 
 REHEARSED_SAMPLES = 256
+
+
+def warm_ups(template: Any) -> set[Callable[[], None]]:
+    """What loads or compiles the code of the built-in models, once in each process."""
+    names = {step.name for step in steps_in(template) if not step.label_free} & components.BUILT_IN.keys()
+    return {model.warm_up for model in map(components.load, names) if hasattr(model, "warm_up")}
 
 
 @dataclass(frozen=True)
@@ -49,10 +55,9 @@ class PipelineRecipe:
         return [self.samples, *self.chains.values()]
 
     def open(self, inputs: Mapping[str, Any], seed: int) -> "PipelineProblem":
-        # What a process loads or compiles once is charged to no trial's cost or timeout.
-        for step in steps_in(self.template):
-            if step.name in components.BUILT_IN and not step.label_free:
-                getattr(components.load(step.name), "warm_up", lambda: None)()
+        # So that no trial's cost or timeout includes it.
+        for warm_up in warm_ups(self.template):
+            warm_up()
         ready = {chain: inputs[name] for chain, name in self.chains.items()}
         run_seed = seed_from(seed, self.fold.training_digest)
         return PipelineProblem(self, Preparer(inputs[self.samples], ready, self.context, run_seed))

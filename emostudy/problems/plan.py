@@ -1,6 +1,6 @@
 """From a study's arms to its runs, each keyed by everything that can change its result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from emostudy.problems.folds import Part
 from emostudy.problems.function import FunctionRecipe
 from emostudy.problems.keys import Keys, versions
 from emostudy.problems.order import check_order
-from emostudy.problems.pipeline import PipelineRecipe, TestFold
+from emostudy.problems.pipeline import PipelineRecipe, TestFold, warm_ups
 from emostudy.problems.problem import Fanout, Recipe, Run, Settings
 from emostudy.problems.samples import Samples, check_score_by
 from emostudy.study.compare import describe
@@ -66,6 +66,11 @@ class Plan:
         for dataset, names in wanted.items():
             prepared = features.prepare(dataset, names, partial(self._keys.of_chain, dataset), fanout)
             yield from ((name, prepared.pop(chain)) for chain, name in names.items())
+
+    def warm_ups(self, runs: Iterable[Run]) -> set[Callable[[], None]]:
+        names = {run.arm for run in runs}
+        arms = (arm for arm in self.study.arms if arm.name in names and not arm.spec.objective)
+        return {each for arm in arms for each in warm_ups(arm.template)}
 
     def stand_in_inputs(self, runs: Iterable[Run]) -> tuple[dict[str, Any], float]:
         """Inputs of the right size to time trials on, and the seconds that the real ones would take."""

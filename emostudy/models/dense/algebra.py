@@ -69,9 +69,9 @@ def multiply_back(values: np.ndarray, weights: np.ndarray, result: np.ndarray) -
 @inner
 def take(table: np.ndarray, rows: np.ndarray, batch: np.ndarray) -> None:
     for place in range(len(rows)):
-        row, into = table[rows[place]], batch[place]
-        for column in range(len(into)):
-            into[column] = row[column]
+        row = rows[place]
+        for column in range(batch.shape[1]):
+            batch[place, column] = table[row, column]
 
 
 @inner
