@@ -180,8 +180,14 @@ def load_with_a_crowd(folder: Path) -> tuple[float, float]:
 
 def driver_costs(folder: Path, runs: int) -> bool:
     few = max(5, runs // 500 * 5)
-    per_run = Driver(folder / "runs", runs // 2, 1).cpu_while_computing() / (runs // 2)
-    per_trial = (Driver(folder / "trials", few, 3000).cpu_while_computing() - few * per_run) / (few * 3000)
+    fixed = Driver(folder / "fixed", 5, 1).cpu_while_computing()
+    # Quicker runs would share their tasks, which runs of a minute do not.
+    (folder / "runs").mkdir()
+    (folder / "runs/nap.py").write_text("import time\ndef loss(params, seed): return time.sleep(0.1) or 0")
+    napping = Driver(folder / "runs", 5 * few, 1, objective="nap.loss")
+    per_run = (napping.cpu_while_computing() - fixed) / (5 * few)
+    searching = Driver(folder / "trials", few, 3000).cpu_while_computing()
+    per_trial = (searching - fixed - few * per_run) / (few * 3000)
     on_tune = [
         Driver(folder / f"tune{budget}", 5, budget, resources={"cpu": 1}).cpu_while_computing()
         for budget in (10, 10 + runs // 25)
