@@ -76,7 +76,7 @@ class Journal:
         elif record.kind == "final":
             entry.final = span
         elif record.kind == "run":
-            entry.run, entry.failed = span, record.text.startswith(b'{"status":"failed"')
+            entry.run, entry.failed = span, record.failed
 
     def _reopen_incomplete_runs(self) -> None:
         for key, entry in self._entries.items():

@@ -48,7 +48,9 @@ def paced_runs(
             held.setdefault(run.key, []).extend(records)
             now = time.monotonic()
             ended = any(record.kind == "run" for record in records)
-            if ended and (count == len(runs) or now - started > 2 * TASK_SECONDS):
+            # After a failure, the driver may give up on the runs that follow.
+            failed = any(record.failed for record in records)
+            if ended and (failed or count == len(runs) or now - started > 2 * TASK_SECONDS):
                 suited = int(count * TASK_SECONDS / max(now - started, 1e-6))
                 yield Message(held, max(1, min(suited, MOST_RUNS_PER_TASK)))
                 return

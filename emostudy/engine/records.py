@@ -35,6 +35,10 @@ class Record(NamedTuple):
     rows: int
     text: bytes
 
+    @property
+    def failed(self) -> bool:
+        return self.kind == "run" and self.text.startswith(b'{"status":"failed"')
+
     @classmethod
     def of(cls, kind: Literal["trials", "final", "run", "forget"], value: Any) -> "Record":
         text = json.dumps(value, separators=(",", ":")).encode()

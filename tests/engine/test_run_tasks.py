@@ -8,7 +8,7 @@ import ray
 
 from emostudy.engine import pacing, run_tasks
 from emostudy.engine.journal import Journal
-from emostudy.engine.ledger import Ledger
+from emostudy.engine.ledger import FAILURES_TO_GIVE_UP, Ledger
 from emostudy.engine.progress import Progress
 from emostudy.engine.records import Record, run_row
 from emostudy.problems.problem import Run, Settings
@@ -27,7 +27,7 @@ def runs_of(count):
 def world(monkeypatch):
     """Runs take the seconds that `seconds` gives their seed, on a clock of their own."""
     world = SimpleNamespace(
-        now=0.0, seconds=lambda seed: 0.001, crashing=(), tasks=[], started=Counter(), open=[]
+        now=0.0, seconds=lambda seed: 0.001, crashing=(), error=None, tasks=[], started=Counter(), open=[]
     )
 
     def perform_run(code, run, stored, crashed):
@@ -36,7 +36,7 @@ def world(monkeypatch):
             raise ray.exceptions.WorkerCrashedError
         yield [Record.of("final", {"seed": run.seed})]
         world.now += world.seconds(run.seed)
-        yield [Record.of("run", run_row(None))]
+        yield [Record.of("run", run_row(world.error))]
 
     def submit(pause, code, runs, *rest):
         world.tasks.append([run.seed for run in runs])
@@ -106,3 +106,10 @@ def test_a_run_that_crashes_its_worker_fails_without_those_that_shared_its_task(
     assert [seed for seed, row in rows.items() if row["status"] != "done"] == [20]
     assert world.started[20] == run_tasks.MOST_LOSSES
     assert [len(task) > 1 for task in world.tasks if 20 in task] == [True, False, False, False, False]
+
+
+def test_quick_failures_stop_an_arm_as_early_as_slow_ones(world, tmp_path):
+    world.error = "a mistake"
+    rows = perform(runs_of(400), tmp_path)
+    assert len(world.started) < FAILURES_TO_GIVE_UP + TASKS_AT_ONCE
+    assert all("a mistake" in row["error"] for row in rows.values())
