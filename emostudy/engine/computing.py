@@ -59,8 +59,8 @@ class Computation(ExitStack):
         plan, crew = self._plan, self._crew
         if unprepared := [run for run in ledger.pending if set(run.recipe.inputs) - crew.inputs.keys()]:
             # One worker compiles, into the cache, while the others extract features.
-            for warm_up in plan.warm_ups(unprepared):
-                crew.start(warm_up)
+            for module in plan.compiled_modules(unprepared):
+                crew.import_ahead(module)
             ledger.progress.stage("Extracting features")
             for name, value in plan.inputs(unprepared, crew.fanout):
                 crew.inputs[name] = crew.cluster.ray.put(value)

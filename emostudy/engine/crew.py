@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from emostudy.cluster.connection import GLIMPSE_OF_A_GPU, Cluster
@@ -17,9 +18,9 @@ class Crew:
         # Each input once in the object store, for all the runs that need it.
         self.inputs: dict[str, Any] = {}
 
-    def start(self, function: Callable[[], None]) -> None:
-        """For work that is only done ahead of its need: nobody waits for it."""
-        self.cluster.remote(worker.call, max_retries=0).remote(self.code, function)
+    def import_ahead(self, module: str) -> None:
+        """On some worker. Nobody waits for it."""
+        self.cluster.remote(worker.call, max_retries=0).remote(self.code, _load, module)
 
     def fanout(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         ray, most = self.cluster.ray, self.cluster.tasks_at_once()
@@ -52,3 +53,7 @@ class Crew:
             with suppress(ray.exceptions.RayError):  # The node has just left.
                 answers.append(ray.get(question))
         return answers
+
+
+def _load(module: str) -> None:
+    import_module(module)

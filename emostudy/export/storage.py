@@ -22,7 +22,7 @@ from emostudy.export.own_code import listed_code, read_code, write_code
 from emostudy.export.ownership import MODEL_FILE, STEPS, check_target, replacing_folder, write_checksums
 from emostudy.export.trust import TRUST_VARIABLE, foreign_names
 from emostudy.installation import require_torch
-from emostudy.problems.chains import Chain, Pipeline, View, as_link, names_in
+from emostudy.problems.chains import Chain, Pipeline, View, names_in
 from emostudy.problems.failures import explain
 from emostudy.store.manifest import MANIFEST_FILE
 from emostudy.study.signatures import signature_of
@@ -91,7 +91,7 @@ def _pipeline_of(described: dict[str, Any]) -> Pipeline:
         return components.abilities(name).former_defaults | params
 
     def link(name: str, params: dict[str, Any]) -> str:
-        return as_link(Step(name, None, as_exported(name, params), ()))
+        return Step(name, None, as_exported(name, params), ()).link
 
     def chains(listed: list[Any]) -> tuple[Chain, ...]:
         return tuple(tuple(link(*step) for step in each) for each in listed)

@@ -1,7 +1,6 @@
 """What the dense networks share: fitting and predicting."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
@@ -21,8 +20,8 @@ class DenseClassifier(Classifier):
         raise NotImplementedError
 
     @staticmethod
-    def warm_up() -> None:
-        import_module("emostudy.models.dense.learning")
+    def compiled_modules(in_populations: bool, masked: bool) -> list[str]:
+        return ["emostudy.models.dense.learning"]
 
     def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
         from emostudy.models.dense.learning import train

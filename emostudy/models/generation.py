@@ -30,6 +30,11 @@ class SharedFold:
         """Each training row's position in `np.unique(labels)`."""
         return np.unique(self.labels, return_inverse=True)[1]
 
+    @cached_property
+    def class_starts(self) -> np.ndarray:
+        """Where each class would start among training rows sorted by class, and the last would end."""
+        return np.r_[0, np.bincount(self.codes).cumsum()]
+
     def once(self, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """The shared array of this key, computed on first use."""
         if key not in self.shared:

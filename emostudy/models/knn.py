@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched
 from typing import Any, Literal
 
 import numpy as np
@@ -17,8 +16,10 @@ Distance = Literal["euclidean", "cityblock", "cosine", "correlation"]
 TIE_BREAK = 1e-3
 # Up to 128 MB of distances are kept for a fold, and serve every k.
 MOST_SHARED_DISTANCES = 1 << 25
-# So many stay in the processor's cache.
-STACKED_DISTANCES = 1 << 17
+# The compiled loops suit a fold whose distances stay in the processor's cache, and their time grows with k.
+MOST_COMPILED_DISTANCES, LARGEST_COMPILED_K = 1 << 18, 32
+# Their rows are padded to whole vectors.
+VECTOR = 16
 
 
 class Knn(Classifier):
@@ -37,40 +38,49 @@ class Knn(Classifier):
         parts = _distances(_side_by_side(self.rows_, rows), len(self.rows_), self.distance)
         return np.concatenate([_vote(part, self.codes_, self.k) for part in parts])
 
+    @staticmethod
+    def compiled_modules(in_populations: bool, masked: bool) -> list[str]:
+        return ["emostudy.models.knn_loops"] * (in_populations and masked)
+
     @classmethod
     def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
         found: dict[int, np.ndarray] = {}
         masked = defaultdict(list)
         for member in members:
-            if member.mask is not None and member.weights is None and _suits_a_stack(member):
+            if member.mask is not None and member.weights is None and _suits_the_loops(member):
                 masked[member.fold, member.model.k].append(member)
             else:
                 found[id(member)] = _score(member)
         for (fold, k), alike in masked.items():
-            size = STACKED_DISTANCES // (len(fold.train) * len(fold.held_out))
-            for stack in batched(alike, size, strict=False):
-                found.update(
-                    zip(map(id, stack), _score_masks(fold, [each.mask for each in stack], k), strict=True)
-                )
+            scored = _score_masks(fold, [each.mask for each in alike], min(k, len(fold.train)))
+            found.update(zip(map(id, alike), scored, strict=True))
         return [found[id(member)] for member in members]
 
 
-def _suits_a_stack(member: Member) -> bool:
-    pairs = len(member.fold.train) * len(member.fold.held_out)
-    return member.model.distance == "euclidean" and 0 < pairs <= STACKED_DISTANCES
+def _suits_the_loops(member: Member) -> bool:
+    model, pairs = member.model, len(member.fold.train) * len(member.fold.held_out)
+    return (
+        model.distance == "euclidean"
+        and model.k <= LARGEST_COMPILED_K
+        and 0 < pairs <= MOST_COMPILED_DISTANCES
+    )
 
 
 @np.errstate(all="ignore")
 def _score_masks(fold: SharedFold, masks: list[Any], k: int) -> np.ndarray:
-    """On a small fold, the calls around each product take longer than the product. So masks share them."""
-    table, known = _moved(fold), len(fold.train)
-    distances = np.empty((len(masks), len(fold.held_out), known), np.float32)
-    for mask, products in zip(masks, distances, strict=True):
-        kept = table.compress(mask, axis=0)
-        train, queries = kept[:, :known], kept[:, known:]
-        np.matmul(queries.T, train, out=products)
-        np.subtract(0.5 * np.einsum("fs,fs->s", train, train), products, out=products)
-    return _vote(distances.reshape(-1, known), fold.codes, k).reshape(len(masks), len(fold.held_out), -1)
+    """On a small fold, NumPy would take longer around each product than for the product."""
+    from emostudy.models.knn_loops import keep_features, tally_nearest
+
+    known, queries = len(fold.train), len(fold.held_out)
+    columns = -(-queries // VECTOR) * VECTOR
+    table = fold.once("padded", lambda: np.pad(_moved(fold), [(0, 0), (0, columns - queries)]))
+    kept, squares, products = np.empty_like(table), np.empty_like(table[0]), np.empty((known, columns), "f4")
+    tallies = np.zeros((2, len(masks), len(fold.class_starts) - 1, columns), np.float32)
+    for mask, voters, margins in zip(masks, *tallies, strict=True):
+        count = keep_features(table, np.ascontiguousarray(mask), kept, squares)
+        np.matmul(kept[:count, :known].T, kept[:count, known:], out=products)
+        tally_nearest(products, squares, fold.codes, k, voters, margins)
+    return _shares(*tallies[..., :queries].swapaxes(2, 3).astype(np.float64, order="C"))
 
 
 def _moved(fold: SharedFold) -> np.ndarray:
@@ -151,8 +161,15 @@ def _vote(distances: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
     )
     near = (distances <= reach[:, None]).ravel().nonzero()[0]
     query = near // known
-    margins = (reach[query] - distances.take(near)).astype(np.float64)
-    ballots = 1 + TIE_BREAK * margins / (np.bincount(query, margins)[query] + 1e-300)
-    votes = np.bincount(query * classes + codes[near - query * known], ballots, queries * classes)
+    cells = query * classes + codes[near - query * known]
+    tallies = (
+        np.bincount(cells, each, queries * classes) for each in (None, reach[query] - distances.take(near))
+    )
+    return _shares(*(each.reshape(queries, classes) for each in tallies))
+
+
+def _shares(voters: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """From each class's voters, and by how much they are nearer than the last."""
+    votes = voters + TIE_BREAK * margins / (margins.sum(axis=-1, keepdims=True) + 1e-300)
     # Where distances are not finite nobody votes, and the shares are NaN.
-    return votes.reshape(queries, classes) / np.bincount(query, ballots, queries)[:, None]
+    return votes / votes.sum(axis=-1, keepdims=True)

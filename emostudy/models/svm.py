@@ -1,4 +1,7 @@
-"""Support vector machines, one for each pair of classes. libsvm solves small ones, and `smo` large ones."""
+"""Support vector machines, one for each pair of classes.
+
+`smo` solves large ones, and a search's trials. A single small one goes to libsvm, and spares loading Numba.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,14 +14,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from emostudy.bounds import Positive
 from emostudy.models.base import Classifier
-from emostudy.models.generation import Keep, Member
+from emostudy.models.generation import Keep, Member, SharedFold
 from emostudy.models.libsvm import libsvm
 from emostudy.models.matrices import blocks, softmax
 
-# Up to this many rows one kernel matrix (72 MB) serves all pairs of classes, and is shared by trials.
+# Up to this many rows one kernel matrix serves all pairs of classes.
 SHARED_ROWS = 3000
 # With 100 more per row. A large c on overlapping classes could otherwise hold a trial for hours.
 MAX_STEPS = 100_000
+# In units of the margin, for up to `SHARED_ROWS`. It is libsvm's default.
+TOLERANCE = 1e-3
 # From margins to log-odds.
 SHARPNESS = 2.0
 STRIP_ROWS = 256
@@ -73,6 +78,10 @@ class Svm(Classifier):
         ]
         return _couple(np.concatenate(margins) + self.intercepts_, len(self.classes_))
 
+    @staticmethod
+    def compiled_modules(in_populations: bool, masked: bool) -> list[str]:
+        return ["emostudy.models.smo.loops"] * in_populations
+
     @classmethod
     def score_population(cls, members: Sequence[Member]) -> list[np.ndarray]:
         found = []
@@ -88,23 +97,36 @@ class Svm(Classifier):
         fold = member.fold
         train, held_out = member.features(fold.train), member.features(fold.held_out)
 
-        def geometry() -> np.ndarray:
-            centred = np.concatenate([train, held_out]) - train.mean(axis=0, dtype=np.float64)
-            return self._geometry(centred, centred[: len(train)])
-
         def reuse(key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
             return fold.once(("svm", self.kernel, key), compute) if member.plain else compute()
 
         gamma = reuse("scale", lambda: np.array(self._gamma(train))) if self.gamma == "scale" else self.gamma
         if len(train) > SHARED_ROWS:
             return self._score_large(train, fold.codes, held_out, float(gamma), reuse)
-        if len(train) * (len(train) + len(held_out)) > SHARED_ROWS**2:
+        if len(train) * (len(train) + len(held_out)) > 2 * SHARED_ROWS**2:
             return type(self)(**self.get_params()).fit(train, fold.codes).predict_proba(held_out)
-        gram = self._kernel(reuse("geometry", geometry), float(gamma))
-        if not np.isfinite(gram.sum()):
-            return np.full((len(held_out), fold.codes.max() + 1), np.nan)
-        coefficients, intercepts = _solve(gram[: len(train)], fold.codes, self.c)
-        return _couple(gram[len(train) :] @ coefficients + intercepts, fold.codes.max() + 1)
+        return self._score_small(train, fold, held_out, float(gamma), reuse)
+
+    def _score_small(
+        self, train: np.ndarray, fold: SharedFold, held_out: np.ndarray, gamma: float, keep: Keep
+    ) -> np.ndarray:
+        from emostudy.models.smo import loops
+
+        def geometry() -> np.ndarray:
+            by_class = train[fold.codes.argsort(kind="stable")]
+            centred = np.concatenate([by_class, held_out]) - train.mean(axis=0, dtype=np.float64)
+            return self._geometry(centred, centred[: len(train)]).astype(np.float32)
+
+        starts, kernel = fold.class_starts, keep("geometry", geometry).copy()
+        classes = len(starts) - 1
+        loops.to_kernel(kernel.reshape(-1), gamma * (self.kernel == "rbf"))
+        if not np.isfinite(kernel).all():
+            return np.full((len(held_out), classes), np.nan)
+        coefficients, intercepts = np.zeros((len(train), pairs := len(_pairs(classes)))), np.zeros(pairs)
+        limits = TOLERANCE, _most_steps(len(train))
+        if not loops.solve_whole_pairs(kernel, starts, self.c, *limits, coefficients, intercepts):
+            _warn_of_the_limit()
+        return _couple(kernel[len(train) :] @ coefficients + intercepts, classes)
 
     def _score_large(
         self, train: np.ndarray, codes: np.ndarray, held_out: np.ndarray, gamma: float, keep: Keep
@@ -184,6 +206,7 @@ def _solve(gram: np.ndarray, codes: np.ndarray, c: float) -> tuple[np.ndarray, n
         codes.astype(np.float64),
         kernel="precomputed",
         C=c,
+        tol=TOLERANCE,
         max_iter=_most_steps(len(codes)),
         cache_size=500,
     )

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,16 +19,12 @@ Chain = tuple[str, ...]
 MOST_VARIANTS = 64
 
 
-def as_link(step: Step) -> str:
-    return json.dumps([step.name, step.params], sort_keys=True, default=np.ndarray.tolist)
-
-
 def _chains(steps: Any, start: Chain = ()) -> tuple[Chain, ...]:
     """`concat` makes several chains, whose outputs stand side by side."""
     for step in flatten(steps):
         if step.abilities.joins:
             return tuple(chain for branch in step.branches for chain in _chains(branch, start))
-        start += (as_link(step),)
+        start += (step.link,)
     return (start,)
 
 
@@ -89,7 +85,7 @@ def _label_free_part(node: Any) -> Any:
         return Choice(node.dimension, options) if any(map(_holds_steps, options)) else []
     if node.label_free:
         return node
-    return Step(**{**vars(node), "params": {}}) if node.branches else []
+    return replace(node, params={}) if node.branches else []
 
 
 def _holds_steps(node: Any) -> bool:
@@ -111,7 +107,7 @@ def chains_to_prepare(template: Any) -> list[Chain]:
         for step in _leading_steps(part):
             if not isinstance(step, Step) or step.searched or step.branches or step.abilities.adds_view:
                 break
-            fixed += (as_link(step),)
+            fixed += (step.link,)
         return [crop_of(fixed)]
 
 

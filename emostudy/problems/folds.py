@@ -4,7 +4,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from emostudy.digests import digest, seed_from
 from emostudy.footprint import watching
 from emostudy.models.generation import SharedFold
 from emostudy.problems import fitting
-from emostudy.problems.chains import Chain, Pipeline, as_link
+from emostudy.problems.chains import Chain, Pipeline
 from emostudy.problems.features import Features, extend, in_this_process
 from emostudy.problems.fitting import Rows
 from emostudy.problems.measures import size_of
@@ -133,9 +133,12 @@ class Preparer:
         return Prepared(train, given.labels, held_out, estimator, given.size + size_of(estimator), seconds)
 
     def prepared(self, pipeline: Pipeline, part: Part, steps: Sequence[Step]) -> Prepared:
-        """The part after `steps`. What comes before a searched step is kept for the next trial."""
+        return self.prepared_parts(pipeline, [part], steps)[0]
 
-        def compute() -> Prepared:
+    def prepared_parts(self, pipeline: Pipeline, parts: list[Part], steps: Sequence[Step]) -> list[Prepared]:
+        """Each part after `steps`. What comes before a searched step is kept for the next trial."""
+
+        def compute(part: Part) -> Prepared:
             shared = next((at for at in range(len(steps) - 1, -1, -1) if steps[at].searched), None)
             result = (
                 self.unfitted(pipeline, part)
@@ -147,9 +150,10 @@ class Preparer:
             return replace(result, estimator=None) if result.estimator is not None else result
 
         if any("vector" in step.params for step in steps) or pipeline.classifier.trains_by_epochs:
-            return compute()
+            return list(map(compute, parts))
         # A searched step may take another way to its result, so that trials can share it.
-        links = tuple(
-            (as_link(step), step.searched, fitting.is_random(step) and self.run_seed) for step in steps
-        )
-        return _remember((self.context, part.key, pipeline.views, links), compute)
+        links = tuple((step.link, step.searched, fitting.is_random(step) and self.run_seed) for step in steps)
+        return [
+            _remember((self.context, each.key, pipeline.views, links), partial(compute, each))
+            for each in parts
+        ]

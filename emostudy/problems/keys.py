@@ -32,7 +32,8 @@ OF_PIPELINES = (
     *OF_FEATURES,
     "engine.books.trials",
     "metrics",
-    *(f"problems.{name}" for name in ("fitting", "folds", "measures", "pipeline", "samples", "vectors")),
+    *(f"problems.{name}" for name in ("candidate", "fitting", "folds", "measures", "pipeline")),
+    *(f"problems.{name}" for name in ("populations", "samples", "vectors")),
 )
 # Those that a study's report names, and that the nodes of a cluster must agree on.
 LIBRARIES = (

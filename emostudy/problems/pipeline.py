@@ -3,8 +3,9 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -16,29 +17,23 @@ from emostudy.digests import seed_from
 from emostudy.footprint import watching
 from emostudy.footprint.touches import Touch
 from emostudy.models.deep.pause import Pause
-from emostudy.models.generation import Member
 from emostudy.problems import activity, fitting
+from emostudy.problems.candidate import Candidate
 from emostudy.problems.chains import Chain, Pipeline
 from emostudy.problems.failures import trial_error
 from emostudy.problems.folds import Part, Prepared, Preparer
 from emostudy.problems.measures import size_of
+from emostudy.problems.populations import compiled_modules, score_together
 from emostudy.problems.problem import Final, Paused, Trial
+from emostudy.problems.rehearsal import seconds_per_sample
 from emostudy.problems.vectors import vector_dimensions
-from emostudy.search.pruner import Checkpoints, Pruner, sees_epochs
+from emostudy.search.pruner import Pruner, sees_epochs
 from emostudy.search.space import Dimension, Space
-from emostudy.store.records import Curves, Outcome, Status
+from emostudy.store.records import Outcome
 from emostudy.study.template import fill, steps_in
 
-FEWEST_REHEARSED = 16
-REHEARSED_SECONDS = 0.7
 # A latency that is searched is the least of so many.
 TIMINGS = 3
-
-
-def warm_ups(template: Any) -> set[Callable[[], None]]:
-    """What loads or compiles the code of the built-in models, once in each process."""
-    names = {step.name for step in steps_in(template) if not step.label_free} & components.BUILT_IN.keys()
-    return {model.warm_up for model in map(components.load, names) if hasattr(model, "warm_up")}
 
 
 @dataclass(frozen=True)
@@ -73,44 +68,12 @@ class PipelineRecipe:
         for step in steps_in(self.template):
             if not step.label_free:
                 components.load(step.name)
-        for warm_up in warm_ups(self.template):
-            warm_up()
+        for module in compiled_modules(self.template, searches=bool(self.fold.inner)):
+            import_module(module)
         ready = {chain: inputs[name] for chain, name in self.chains.items()}
         watching.note(touch for features in ready.values() for touch in features.used)
         run_seed = seed_from(seed, self.fold.training_digest)
         return PipelineProblem(self, Preparer(inputs[self.samples], ready, self.context, run_seed))
-
-
-@dataclass
-class _Candidate:
-    """A trial on its way through the inner folds."""
-
-    pipeline: Pipeline
-    seed: int
-    pruner: Pruner | None = None
-    # For its fit on the first inner fold.
-    pause: Pause | None = None
-    # By inner fold: the score, any further objectives, and the metric without any penalty.
-    scores: list[tuple[float, ...]] = field(default_factory=list)
-    # Of each fit that was not part of a population.
-    costs: list[dict[str, float]] = field(default_factory=list)
-    checkpoints: Checkpoints = field(default_factory=dict)
-    curves: Curves = field(default_factory=dict)
-    status: Status = "done"
-    error: str | None = None
-    converged: bool = True
-
-    def reach(self, checkpoint: str, loss: float, may_stop: bool = True) -> None:
-        if self.pruner and self.status == "done":
-            self.checkpoints[checkpoint] = loss
-            if may_stop and self.pruner.should_stop(self.checkpoints):
-                self.status = "pruned"
-
-    @property
-    def means(self) -> list[float]:
-        if self.status == "failed":
-            return [math.nan]
-        return [sum(column) / len(column) for column in zip(*self.scores, strict=True)]
 
 
 class PipelineProblem:
@@ -128,14 +91,14 @@ class PipelineProblem:
     def pipeline(self, trial: Trial) -> Pipeline:
         return Pipeline.of(fill(self.recipe.template, trial.params))
 
-    def _fits_in_populations(self, candidate: _Candidate) -> bool:
+    def _fits_in_populations(self, candidate: Candidate) -> bool:
         """A population gives no fitted model to measure."""
         classifier = components.load(candidate.pipeline.classifier.name)
         return hasattr(classifier, "score_population") and {*self.recipe.others}.isdisjoint(metrics.COSTS)
 
     def score(self, trials: Sequence[Trial], pruner: Pruner | None) -> Iterator[Outcome | Paused]:
         candidates = [
-            _Candidate(
+            Candidate(
                 self.pipeline(each), each.seed, pruner, Pause(each.until, each.saved) if each.until else None
             )
             for each in trials
@@ -166,7 +129,7 @@ class PipelineProblem:
                 else:
                     yield outcome
 
-    def _advance(self, candidates: list[_Candidate], parts: list[tuple[int, Part]]) -> None:
+    def _advance(self, candidates: list[Candidate], parts: list[tuple[int, Part]]) -> None:
         """Scores the candidates on some inner folds. One that raises is found by scoring each alone."""
         try:
             found = self._probabilities(candidates, parts)
@@ -178,14 +141,11 @@ class PipelineProblem:
                 self._advance([each], parts)
             return
         for each in candidates:
-            vector_steps = [
-                fitting.build(step, 0) for step in each.pipeline.fitted if "vector" in step.params
-            ]
             for at, ((_, part), probabilities) in enumerate(
-                zip(parts, found[id(each)], strict=True), -len(parts)
+                zip(parts, found[each], strict=True), -len(parts)
             ):
                 score = metric = self._metric(part.held_out, probabilities)
-                for step in vector_steps:
+                for step in each.vector_steps.values():
                     score = step.penalised(score, self.maximize)
                 others = self._other_objectives(part, probabilities, each.costs[at] if each.costs else {})
                 each.scores.append((score, *others, metric))
@@ -197,41 +157,19 @@ class PipelineProblem:
             each.reach(f"fold {parts[-1][0]}", -so_far if self.maximize else so_far, may_stop=unfinished)
 
     def _probabilities(
-        self, candidates: list[_Candidate], parts: list[tuple[int, Part]]
-    ) -> dict[int, list[np.ndarray]]:
-        found: dict[int, list[np.ndarray]] = {id(each): [] for each in candidates}
+        self, candidates: list[Candidate], parts: list[tuple[int, Part]]
+    ) -> dict[Candidate, list[np.ndarray]]:
+        found: dict[Candidate, list[np.ndarray]] = {}
         by_classifier = sorted(candidates, key=lambda each: each.pipeline.classifier.name)
-        for name, group in groupby(by_classifier, key=lambda each: each.pipeline.classifier.name):
-            fits = [(each, number, part) for each in group for number, part in parts]
-            if self._fits_in_populations(fits[0][0]):
-                members, prepared = zip(*(self._member(each, part) for each, _, part in fits), strict=True)
-                scored = zip(components.load(name).score_population(members), prepared, strict=True)
-                for (each, _, _), member in zip(fits, members, strict=True):
-                    each.converged &= member.converged
-                classes = len(self.samples.classes)
-                results = [fitting.spread(raw, at.present, classes, at.train.views) for raw, at in scored]
-            else:
-                results = [self._fit_alone(each, part, f"fold {number}") for each, number, part in fits]
-            for (each, _, _), probabilities in zip(fits, results, strict=True):
-                found[id(each)].append(probabilities)
+        for _, (*group,) in groupby(by_classifier, key=lambda each: each.pipeline.classifier.name):
+            if self._fits_in_populations(group[0]):
+                found |= score_together(self.preparer, group, [part for _, part in parts])
+                continue
+            for each in group:
+                found[each] = [self._fit_alone(each, part, f"fold {number}") for number, part in parts]
         return found
 
-    def _member(self, candidate: _Candidate, part: Part) -> tuple[Member, Prepared]:
-        """Last steps with a vector are left to the classifier, which applies a generation's at once."""
-        steps, last = list(candidate.pipeline.fitted), {}
-        for slot in ("mask", "weights"):
-            if steps and steps[-1].abilities.vector == slot:
-                last[slot] = fitting.build(steps.pop(), 0)
-        prepared = self.preparer.prepared(candidate.pipeline, part, steps)
-        vectors = {slot: step.for_classifier(prepared.train.values.shape[1]) for slot, step in last.items()}
-        member = Member(
-            fitting.build(candidate.pipeline.classifier, candidate.seed), prepared.fold, **vectors
-        )
-        if member.mask is not None and not member.mask.any():
-            raise ValueError("no feature was kept")
-        return member, prepared
-
-    def _fit_alone(self, candidate: _Candidate, part: Part, title: str) -> np.ndarray:
+    def _fit_alone(self, candidate: Candidate, part: Part, title: str) -> np.ndarray:
         def on_epoch(measured: dict[str, float]) -> bool:
             for name, value in measured.items():
                 candidate.curves.setdefault(f"{title}/{name}", []).append(value)
@@ -270,7 +208,7 @@ class PipelineProblem:
         candidate.costs.append({"size": prepared.size + size_of(model), "latency": latency})
         return found
 
-    def _watcher(self, candidate: _Candidate, part: Part, on_epoch: Any) -> Any:
+    def _watcher(self, candidate: Candidate, part: Part, on_epoch: Any) -> Any:
         if not candidate.pause or part is not self.recipe.fold.inner[0]:
             return on_epoch
         candidate.pause.on_epoch = on_epoch
@@ -295,7 +233,7 @@ class PipelineProblem:
 
     def finish(self, best: Trial) -> Final:
         part = self.recipe.fold.whole
-        members = [_Candidate(self.pipeline(each), each.seed) for each in best.members]
+        members = [Candidate(self.pipeline(each), each.seed) for each in best.members]
         fitted = [self._fit_alone(each, part, "refit") for each in members]
         front = [
             [self._metric(part.held_out, found), *self._other_objectives(part, found, each.costs[0])]
@@ -320,16 +258,16 @@ class PipelineProblem:
                 final.notes[note] = max(count, final.notes.get(note, 0))
         # The features that one member keeps would understate what an ensemble needs.
         if not members[1:]:
-            final.details |= self._details(members[0].pipeline, part)
+            final.details |= self._details(members[0], part)
         final.details |= {name: sum(each.costs[0][name] for each in members) for name in metrics.COSTS}
         return final
 
-    def _details(self, pipeline: Pipeline, part: Part) -> dict[str, int]:
+    def _details(self, candidate: Candidate, part: Part) -> dict[str, int]:
         details: dict[str, int] = {}
-        for at, step in enumerate(pipeline.fitted):
-            if step.vector:
-                width = self.preparer.prepared(pipeline, part, pipeline.fitted[:at]).train.values.shape[1]
-                details |= fitting.build(step, 0).details(width)
+        pipeline = candidate.pipeline
+        for at, step in candidate.vector_steps.items():
+            before = self.preparer.prepared(pipeline, part, pipeline.fitted[:at])
+            details |= step.details(before.train.values.shape[1])
         return details
 
     def rehearse(self, trial: Trial) -> tuple[float, float] | None:
@@ -338,22 +276,10 @@ class PipelineProblem:
             # Loads the libraries and fits the shared steps, which a worker does once for many runs.
             list(self.score([trial], None)) if fold.inner else self.finish(trial)
             return None
-        # An epoch on more and more samples, until it is long enough to scale up. The first warms up.
-        train, count = np.random.default_rng(0).permutation(fold.whole.train), FEWEST_REHEARSED
-        while True:
-            few = train[:count]
-            times: list[float] = []
 
-            def on_epoch(measured: dict[str, float], times: list[float] = times) -> bool:
-                times.append(time.perf_counter())
-                return len(times) > 1
+        def fit(rows: np.ndarray, on_epoch: Any) -> Any:
+            prepared = self.preparer.unfitted(pipeline, Part(rows, rows[:1]))
+            return self.fitted_classifier(pipeline, prepared, trial.seed, on_epoch)
 
-            prepared, started = self.preparer.unfitted(pipeline, Part(few, few[:1])), time.perf_counter()
-            model = self.fitted_classifier(pipeline, prepared, trial.seed, on_epoch)
-            if (seconds := np.diff([started, *times])[-1]) > REHEARSED_SECONDS or count >= len(train):
-                break
-            count *= 4
-        # Early stopping ends a fit somewhere between `patience` epochs and all of them.
-        fewest = min(model.patience, model.epochs) if model.holdout else model.epochs
-        per_sample = seconds / len(few) * max(math.sqrt(fewest * model.epochs), model.epochs / 2)
+        per_sample = seconds_per_sample(fit, train := fold.whole.train)
         return per_sample * sum(len(part.train) for part in fold.inner), per_sample * len(train)

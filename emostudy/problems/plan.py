@@ -1,6 +1,6 @@
 """From a study's arms to its runs, each keyed by all that the study says about it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -26,7 +26,8 @@ from emostudy.problems.folds import Part
 from emostudy.problems.function import FunctionRecipe
 from emostudy.problems.keys import Declarations, versions
 from emostudy.problems.outside import OutsideRecipe, predictions_for
-from emostudy.problems.pipeline import PipelineRecipe, TestFold, warm_ups
+from emostudy.problems.pipeline import PipelineRecipe, TestFold
+from emostudy.problems.populations import compiled_modules
 from emostudy.problems.problem import Fanout, Recipe, Run, RunKey
 from emostudy.problems.run_settings import settings_of
 from emostudy.problems.sample_lists import keep_samples
@@ -115,10 +116,10 @@ class Plan:
     def _chain_key(self, dataset: Dataset, chain: Chain) -> str:
         return digest(dataset.content_digest, chain, _states(self._declarations.of_chain(chain)))
 
-    def warm_ups(self, runs: Iterable[Run]) -> set[Callable[[], None]]:
+    def compiled_modules(self, runs: Iterable[Run]) -> set[str]:
         names = {run.arm for run in runs}
         arms = (arm for arm in self.study.arms if arm.name in names and not arm.spec.objective)
-        return {each for arm in arms for each in warm_ups(arm.template)}
+        return {each for arm in arms for each in compiled_modules(arm.template, arm.searches)}
 
     def stand_in_inputs(self, runs: Iterable[Run]) -> tuple[dict[str, Any], float]:
         """Inputs of the right size to time trials on, and the seconds that the real ones would take."""

@@ -1,13 +1,15 @@
 """A pipeline or a function's parameters with holes where values are searched."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from emostudy.components import Abilities, Kind, abilities
+from emostudy.components import BUILT_IN, Abilities, Kind, abilities
 from emostudy.errors import KeyPath
 from emostudy.search.space import Dimension, Params
 
@@ -44,6 +46,16 @@ class Step:
     def abilities(self) -> Abilities:
         return abilities(self.name)
 
+    @cached_property
+    def link(self) -> str:
+        """A filled step as the JSON of [name, parameters]."""
+        return json.dumps([self.name, self.params], sort_keys=True, default=np.ndarray.tolist)
+
+    @cached_property
+    def is_settled(self) -> bool:
+        """Whether all trials can share it: it has no hole, and no user's code could change a parameter."""
+        return not is_searched(self) and all(each.name in BUILT_IN for each in steps_in(self))
+
     @property
     def label_free(self) -> bool:
         return self.kind in ("image step", "feature", None)
@@ -57,10 +69,12 @@ def fill(node: Any, params: Params) -> Any:
     if isinstance(node, Choice):
         return fill(node.options[node.dimension.position(params[node.dimension.name])], params)
     if isinstance(node, Step):
+        if node.is_settled:
+            return node
         filled = fill(node.params, params)
         if node.vector and node.vector in params:
             filled["vector"] = params[node.vector]
-        return Step(**{**vars(node), "params": filled, "branches": fill(node.branches, params)})
+        return replace(node, params=filled, branches=fill(node.branches, params))
     if isinstance(node, dict):
         return {name: fill(item, params) for name, item in node.items()}
     if isinstance(node, list):
@@ -128,7 +142,7 @@ def variants(node: Any, most: int) -> list[Any]:
         found = [variant for option in node.options for variant in variants(option, most)]
     elif isinstance(node, Step):
         pairs = variants([node.params, node.branches], most)
-        found = [Step(**{**vars(node), "params": params, "branches": parts}) for params, parts in pairs]
+        found = [replace(node, params=params, branches=parts) for params, parts in pairs]
     elif isinstance(node, dict):
         found = [dict(zip(node, values, strict=True)) for values in variants(list(node.values()), most)]
     elif isinstance(node, list):

@@ -40,6 +40,18 @@ def test_knn_matches_scikit_learn(distance, k, shift, block, monkeypatch):
         np.testing.assert_allclose(shares, reference.predict_proba(fold.held_out.astype(float)), atol=1e-3)
 
 
+@given(k=st.integers(1, 40), rows=st.integers(2, 50), seed=st.integers(0, 99))
+def test_masks_in_a_search_vote_as_a_single_fit_does_even_among_ties(k, rows, seed):
+    rng = np.random.default_rng(seed)
+    X, masks = rng.integers(0, 3, (rows + 19, 9)).astype(np.float32), rng.random((3, 9)) < 0.5
+    fold, masks[:, 0] = SharedFold(X[:rows], np.arange(rows) % 3, X[rows:]), True
+    for mask, shares in zip(
+        masks, Knn.score_population([Member(Knn(k), fold, mask=each) for each in masks]), strict=True
+    ):
+        alone = Knn(k).fit(fold.train[:, mask], fold.labels).predict_proba(fold.held_out[:, mask])
+        np.testing.assert_allclose(shares, alone, atol=1e-12)
+
+
 def test_a_tied_vote_goes_to_the_nearer_class():
     assert Knn(2).fit([[0], [10], [50]], [0, 1, 0]).predict([[4], [6]]).tolist() == [0, 1]
 
@@ -127,8 +139,27 @@ def test_an_svm_search_keeps_one_matrix_per_fold():
     assert [matrix.shape for matrix in fold.shared.values()] == [(200, 140)]
 
 
+@given(st.lists(st.floats(-1e300, 1e300) | st.just(-np.inf), min_size=1, max_size=70))
+def test_the_solver_finds_the_largest_value_to_twelve_digits(values):
+    found = values[loops._place_of_largest(np.array(values))]
+    assert found == pytest.approx(max(values), rel=1e-12, abs=1e-300)
+
+
+def test_no_problem_has_more_rows_than_the_solver_can_number():
+    assert max(svm.SHARED_ROWS, solver.WORKING_ROWS) <= loops.LAST_PLACE
+
+
+def test_a_search_s_svm_copes_with_equal_rows_and_a_single_class():
+    same = np.ones((30, 3), np.float32)
+    for classes in (1, 2):
+        (found,) = Svm.score_population([Member(Svm(), SharedFold(same, np.arange(30) % classes, same[:1]))])
+        np.testing.assert_allclose(found, np.full((1, classes), 1 / classes))
+
+
 def test_an_svm_that_cannot_converge_still_ends():
     fold = overlapping(classes=2)
+    member = Member(Svm(c=1e12, kernel="linear"), SharedFold(fold.train, np.arange(140) % 2, fold.held_out))
+    assert np.isfinite(Svm.score_population([member])[0]).all() and not member.converged
     model = Svm(c=1e12, kernel="linear").fit(fold.train, np.arange(140) % 2)
     assert np.isfinite(model.predict_proba(fold.held_out)).all()
 

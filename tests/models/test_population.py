@@ -93,8 +93,8 @@ def test_a_single_fit_gives_the_same(kind, data):
     for member, result in zip(members, kind.score_population(members), strict=True):
         assert not hasattr(member.model, "classes_")
         model = clone(member.model).fit(member.features(member.fold.train), member.fold.labels)
-        # An SVM sums over its support vectors alone, and ridge multiplies in another order.
-        tolerance = 1e-6 if kind in (Svm, Ridge) else 0
+        # Two solvers stop at different places near an SVM's solution. The others multiply in another order.
+        tolerance = {Svm: 5e-3, Ridge: 1e-6, Knn: 1e-6}.get(kind, 0)
         expected = model.predict_proba(member.features(member.fold.held_out))
         np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
 

@@ -16,7 +16,6 @@ from emostudy.models.deep import hardware
 from emostudy.pretrained import embedding as step
 from emostudy.pretrained.embedding import embedding, require
 from emostudy.problems import features
-from emostudy.problems.chains import as_link
 from emostudy.study.template import Step
 from tests.export.making import make, predict, probabilities, save_images
 from tests.in_process import resume
@@ -90,7 +89,7 @@ def test_a_batch_is_one_pass_and_its_images_do_not_touch_each_other(vit, crops, 
         sizes.append(len(pixel_values))
         return forward(network, pixel_values)
 
-    chain = (as_link(Step("embedding", None, {"model": vit, "precision": "float32"}, ())),)
+    chain = (Step("embedding", None, {"model": vit, "precision": "float32"}, ()).link,)
     alone = [embedding(crop, vit, precision="float32") for crop in crops]
     monkeypatch.setattr(transformers.ViTModel, "forward", counted)
     together, among_others = (

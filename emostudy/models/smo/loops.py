@@ -1,4 +1,6 @@
-"""The compiled loops. They take a kernel's geometry, and a `gamma` that is 0 for the linear kernel."""
+"""The solver's compiled loops. A `gamma` of 0 stands for the linear kernel."""
+
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -7,10 +9,12 @@ from emostudy.compiling import compiled, inner
 
 # Keeps a step finite between two equal rows.
 LEAST_CURVATURE = 1e-12
+# No problem or working set has more rows.
+LAST_PLACE = 2**12 - 1
 
 
 @inner
-def _kernel(geometry: float32, gamma: float32) -> float32:
+def kernel_of(geometry: float32, gamma: float32) -> float32:
     """The RBF kernel less 1, which has the same solution and keeps its digits at a small gamma.
 
     A power of two times a series. Unlike the library's function, it vectorises.
@@ -28,60 +32,24 @@ def _kernel(geometry: float32, gamma: float32) -> float32:
 @compiled("void(float32[::1], float32)")
 def to_kernel(values: np.ndarray, gamma: float32) -> None:
     for at in range(len(values)):
-        values[at] = _kernel(values[at], gamma)
+        values[at] = kernel_of(values[at], gamma)
 
 
-@compiled("float32[:, ::1](float32[:, ::1], int64[::1])")
-def gathered(matrix: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Those rows and columns of a symmetric matrix. Nearly every value misses the cache, so half are read."""
-    found = np.empty((len(places), len(places)), float32)
-    for down in range(len(places)):
-        row = matrix[places[down]]
-        for across in range(down + 1):
-            found[down, across] = row[np.uint64(places[across])]
-    for down in range(len(places)):
-        for across in range(down + 1, len(places)):
-            found[down, across] = found[across, down]
-    return found
-
-
-@compiled("void(float64[::1], float32[:, ::1], int64[::1], int64, float64[::1], float32)")
-def subtract_rows(
-    residuals: np.ndarray, matrix: np.ndarray, rows: np.ndarray, start: int, steps: np.ndarray, gamma: float32
-) -> None:
-    """Takes a multiple of each kernel row, from column `start` on."""
-    end, last = start + len(residuals), len(rows) - 1
-    sums, factors = np.empty(len(residuals), float32), np.zeros(len(rows) + 3, float32)
-    for number in range(len(rows)):
-        factors[number] = steps[number]
-    # Four rows at once hide the wait for memory.
-    for number in range(0, len(rows), 4):
-        a, b = matrix[rows[number]][start:end], matrix[rows[min(number + 1, last)]][start:end]
-        c, d = matrix[rows[min(number + 2, last)]][start:end], matrix[rows[min(number + 3, last)]][start:end]
-        of_a, of_b, of_c, of_d = (
-            factors[number],
-            factors[number + 1],
-            factors[number + 2],
-            factors[number + 3],
-        )
-        for at in range(len(sums)):
-            sums[at] = (
-                of_a * _kernel(a[at], gamma)
-                + of_b * _kernel(b[at], gamma)
-                + of_c * _kernel(c[at], gamma)
-                + of_d * _kernel(d[at], gamma)
-            )
-        for at in range(len(sums)):
-            residuals[at] -= sums[at]
+@inner
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Numba takes seconds to compile an assignment to a slice."""
+    for at in range(len(target)):
+        target[at] = source[at]
 
 
 @inner
 def _place_of_largest(values: np.ndarray) -> int:
-    place, largest = 0, values[0]
+    """Integers that sort as the values do, with the place in their last bits: their maximum vectorises."""
+    largest: Any = np.iinfo(np.int64).min
     for at in range(len(values)):
-        if values[at] > largest:
-            place, largest = at, values[at]
-    return place
+        bits = np.float64(values[at]).view(np.int64)
+        largest = max(largest, ((bits ^ ((bits >> 63) & np.iinfo(np.int64).max)) | LAST_PLACE) - at)
+    return LAST_PLACE - (largest & LAST_PLACE)
 
 
 @compiled("int64(float32[:, ::1], float64[::1], float64[::1], float64[::1], float64[::1], float64, int64)")
@@ -121,3 +89,56 @@ def descend(
         for at in range(count):
             residuals[at] -= step * (np.float64(first[at]) - second[at])
     return most_steps
+
+
+@compiled("float64(float64[::1], float64[::1], float64[::1], float64[::1])")
+def intercept_of(
+    coefficients: np.ndarray, residuals: np.ndarray, lows: np.ndarray, highs: np.ndarray
+) -> float:
+    """The mean residual of the rows on the margin. Without any, the middle of what the others allow."""
+    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    for at in range(len(residuals)):
+        may_rise, may_fall = coefficients[at] < highs[at], coefficients[at] > lows[at]
+        if may_rise and may_fall:
+            total, free = total + residuals[at], free + 1
+        elif may_rise:
+            least = max(least, residuals[at])
+        elif may_fall:
+            most = min(most, residuals[at])
+    return total / free if free else (least + most) / 2
+
+
+@compiled("boolean(float32[:, ::1], int64[::1], float64, float64, int64, float64[:, ::1], float64[::1])")
+def solve_whole_pairs(
+    kernel: np.ndarray,
+    starts: np.ndarray,
+    c: float,
+    tolerance: float,
+    most_steps: int,
+    coefficients: np.ndarray,
+    intercepts: np.ndarray,
+) -> bool:
+    """Fills in a column and an intercept for each pair of classes, and returns whether all converged.
+
+    The rows are sorted by class, and `starts` ends with their number. A small pair needs no working sets.
+    """
+    classes, pair, converged = len(starts) - 1, 0, True
+    for one in range(classes):
+        for other in range(one + 1, classes):
+            first, second = starts[one], starts[other]
+            split = starts[one + 1] - first
+            count = split + starts[other + 1] - second
+            block, own, residuals = np.empty((count, count), float32), np.empty(count), np.empty(count)
+            lows, highs = np.empty(count), np.empty(count)
+            for at in range(count):
+                row = kernel[first + at if at < split else second + at - split]
+                _copy(row[first:], block[at][:split])
+                _copy(row[second:], block[at][split:])
+                own[at], residuals[at] = 0, 1 if at < split else -1
+                lows[at], highs[at] = (0.0, c) if at < split else (-c, 0.0)
+            converged &= descend(block, own, residuals, lows, highs, tolerance, most_steps) < most_steps
+            intercepts[pair] = intercept_of(own, residuals, lows, highs)
+            for at in range(count):
+                coefficients[first + at if at < split else second + at - split, pair] = own[at]
+            pair += 1
+    return converged

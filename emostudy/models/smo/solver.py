@@ -89,8 +89,7 @@ def _solve_pair(
         steps = own - coefficients[chosen]
         coefficients[chosen] = own
         pair.subtract(residuals, chosen[steps != 0], steps[steps != 0], gamma)
-    free = (lows < coefficients) & (coefficients < highs)
-    intercept = residuals[free].mean() if free.any() else (rising.max() + falling.min()) / 2
+    intercept = loops.intercept_of(coefficients, residuals, lows, highs)
     return coefficients, intercept, violation <= TOLERANCE
 
 
