@@ -75,7 +75,11 @@ def without_agents(keep_environments: bool) -> Iterator[None]:
     def start(command: list[str], *arguments: Any, **options: Any) -> Any:
         return start_ray_process(list(map(absent, command)), *arguments, **options)
 
-    with patch("ray._private.services.start_ray_process", start):
+    with (
+        patch("ray._private.services.start_ray_process", start),
+        # It loads a web server, only to choose a flag for the agent.
+        patch("ray._private.utils.get_dashboard_dependency_error", _nothing),
+    ):
         yield
 
 

@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
@@ -109,7 +110,9 @@ def finish(figure: Figure, name: str, caption: str) -> Picture:
     # A palette makes the file a third of the size, and quicker to write.
     image = Image.fromarray(np.asarray(raster.buffer_rgba())).convert("RGB")
     image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "png", dpi=(160, 160))
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+    FigureCanvasPdf(figure).print_figure(
+        pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None}
+    )
     return Picture(name, caption, png.getvalue(), pdf.getvalue())
 
 

@@ -21,6 +21,8 @@ MOST_BATCHED_POINTS = 24
 MEAN_CURVE, MEAN_CURVE_POINTS = "best_so_far over ", 60
 MOST_PARAMETER_COLUMNS = 100
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
 Point = tuple[str, float, int]  # metric, value, step
 
 
@@ -56,7 +58,7 @@ def safe_key(key: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else _JSON.encode(value)
     return (
         text
         if len(text) <= LONGEST_VALUE
@@ -146,19 +148,23 @@ def _first_line(error: str) -> str:
 
 
 def _table_of(trials: list[TrialRow]) -> dict[str, Any]:
-    chosen = [json.loads(trial.params or "{}") for trial in trials]
-    names = list(dict.fromkeys(name for params in chosen for name in params))[:MOST_PARAMETER_COLUMNS]
+    # A population's late trials are mostly repeats.
+    chosen = {text: json.loads(text or "{}") for text in dict.fromkeys(trial.params for trial in trials)}
+    names = list(dict.fromkeys(name for params in chosen.values() for name in params))[
+        :MOST_PARAMETER_COLUMNS
+    ]
+    cells = {text: [_as_cell(params.get(name)) for name in names] for text, params in chosen.items()}
     first, last = ["trial", "score"], ["status", "seconds", "error"]
     rows = [
         [
             trial.trial,
             trial.score if math.isfinite(trial.score) else None,
-            *(_as_cell(params.get(name)) for name in names),
+            *cells[trial.params],
             trial.status,
             trial.seconds,
             trial.error and _first_line(trial.error),
         ]
-        for trial, params in zip(trials, chosen, strict=True)
+        for trial in trials
     ]
     # MLflow's page reads a dot as a path into the row, and shows an empty column.
     headings = [f"parameter {name}" if name in first + last else name.replace(".", "/") for name in names]
