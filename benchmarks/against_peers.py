@@ -11,6 +11,9 @@ import pickle
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 
@@ -37,17 +40,11 @@ PEER_SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "2",
 }
 COLUMNS = (
-    "Workload",
-    "Trials",
-    "Peer",
-    "Peer, s",
-    "Ours, s",
-    "Cold, s",
-    "Ratio",
-    "Target",
-    "Validation",
-    "Test",
-)
+    "Workload", "Trials", "Peer", "Peer, s", "Ours, s", "Cold, s", "Ratio", "Target", "Validation", "Test",
+    "Peer with our loops, s",
+)  # fmt: skip
+# A mean validation score that is this near another has reached it.
+NEAR = 0.001
 
 
 def job_for(workload: Workload) -> dict:
@@ -82,7 +79,10 @@ def time_peer(workload: Workload, folder: Path) -> tuple[float, pd.DataFrame]:
     (folder / "job").write_bytes(pickle.dumps(job_for(workload)))
     (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     command = [*SEALED, sys.executable, "-m", f"benchmarks.peers.{workload.module}", "job", "answer"]
-    seconds = timed(command, folder, HOME=str(folder), **PEER_SETTINGS)
+    # Our loops are compiled already, as they are for us.
+    seconds = timed(
+        command, folder, HOME=str(folder), EMOSTUDY_CACHE=str(folder.parent / "ours/cache"), **PEER_SETTINGS
+    )
     return seconds, pd.DataFrame(pickle.loads((folder / "answer").read_bytes()))
 
 
@@ -92,30 +92,44 @@ def time_ours(study: dict, folder: Path, forgetting: str) -> tuple[float, pd.Dat
     return run_study(study, folder, "--workers", "2"), pd.read_parquet(folder / "out/runs.parquet")
 
 
-def study_that_reaches(score: float, workload: Workload, folder: Path) -> dict:
-    """With the least budget that does, or else the peer's. `bo` begins alike under any budget."""
-    run_study(workload.study, folder)
-    trials = pd.read_parquet(folder / "out/trials.parquet")
+def least_budget(score: float, trials: np.ndarray) -> int:
+    """At which the runs' mean best score reaches `score`. `trials` has a row per run."""
+    curve = np.maximum.accumulate(trials, axis=1).mean(0)
+    if curve[-1] < score:
+        sys.exit(f"{curve[-1]:.4f} after {len(curve)} trials does not reach {score:.4f}")
+    return int((curve < score).sum()) + 1
+
+
+def cut_to_a_score(workload: Workload, scratch: Path) -> tuple[Workload, dict]:
+    """The peer's work and our study, both shortened in hindsight. Searches begin alike under any budget."""
+    study, theirs = workload.study, time_peer(workload, scratch / "peer")[1]
+    score = theirs.validation_score.mean() - NEAR
+    run_study(study | {"budget": 2 * study["budget"]}, scratch / "ours")
+    trials = pd.read_parquet(scratch / "ours/out/trials.parquet")
     trials["score"] = trials.score.where(trials.status == "done", 0)
-    curve = trials.pivot(index="trial", columns=["seed", "fold"], values="score").cummax().mean(axis=1)
-    return workload.study | {"budget": min(int((curve < score - 1e-9).sum()) + 1, len(curve))}
+    ours = trials.pivot(index=["seed", "fold"], columns="trial", values="score").to_numpy()
+    peer, own = (study | {"budget": least_budget(score, each)} for each in (np.stack(theirs.trials), ours))
+    return replace(workload, study=peer, peer=f"{workload.peer}, budget {peer['budget']}"), own
 
 
-def compare(name: str, scratch: Path, repeats: int) -> None:
-    workload, folder = WORKLOADS[name], scratch / "ours"
+def compare(name: str, workload: Workload, scratch: Path, repeats: int) -> None:
+    folder, study, cold = scratch / "ours", workload.study, ""
     os.environ["EMOSTUDY_CACHE"] = str(scratch / "cache")
-    peers = [time_peer(workload, scratch / "peer") for _ in range(repeats)]
-    theirs, study = peers[0][1], workload.study
     if workload.to_a_score:
-        study, cold = study_that_reaches(theirs.validation_score.mean(), workload, folder), ""
+        workload, study = cut_to_a_score(workload, scratch)
     else:
         cold = f"{time_ours(study, folder, 'cache')[0]:.1f}"
+
+    def median_of(timing: Callable[[], tuple[float, pd.DataFrame]]) -> tuple[float, pd.DataFrame]:
+        timings = [timing() for _ in range(repeats)]
+        return statistics.median(each for each, _ in timings), timings[0][1]
+
     # The wavelets are the peer's work too.
     anew = "cache/features" if workload.module == "wavelets" else "out"
-    timings = [time_ours(study, folder, anew) for _ in range(repeats)]
-    seconds, ours = statistics.median(each for each, _ in timings), timings[0][1]
+    peer_seconds, theirs = median_of(partial(time_peer, workload, scratch / "peer"))
+    seconds, ours = median_of(partial(time_ours, study, folder, anew))
+    armed = workload.with_our_loops()
     both = ours.merge(theirs, on=["arm", "seed", "fold"], suffixes=("", "_peer"))
-    peer_seconds = statistics.median(each for each, _ in peers)
     ratio, target = peer_seconds / seconds, workload.target
     cells = [
         name,
@@ -129,6 +143,7 @@ def compare(name: str, scratch: Path, repeats: int) -> None:
             f"{both[key].mean():.3f} against {both[f'{key}_peer'].mean():.3f}"
             for key in ("validation_score", "test_score")
         ),
+        f"{median_of(partial(time_peer, armed, scratch / 'peer'))[0]:.1f}" if armed else "",
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -137,13 +152,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
     parser.add_argument("--repeats", type=int, default=1, help="take the median of so many")
+    parser.add_argument("--pruner", choices=("median", "halving", "none"), default="median", help="Optuna's")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
     print(f"OpenBLAS kernels: {', '.join(kernels)}\n\n| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name in arguments.workloads or WORKLOADS:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(name, Path(scratch), arguments.repeats)
+            workload = WORKLOADS[name]
+            workload = replace(workload, settings=workload.settings | {"pruner": arguments.pruner})
+            compare(name, workload, Path(scratch), arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The studies that `make bench` times, and which peer runs beside each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -16,8 +16,14 @@ class Workload:
     module: str
     settings: dict = field(default_factory=dict)
     target: float | None = None
-    # The peer keeps `study`'s budget. We get the least that reaches its mean validation score.
+    # Each side gets the least budget that comes near the peer's mean validation score at `study`'s.
     to_a_score: bool = False
+
+    def with_our_loops(self) -> Workload | None:
+        if "fold" not in self.settings:
+            return None
+        fold = f"benchmarks.peers.our_loops.{self.settings['fold'].rpartition('.')[2]}"
+        return replace(self, settings=self.settings | {"fold": fold})
 
 
 def shipped(name: str, **changes: object) -> dict:
@@ -76,7 +82,7 @@ def against_script(pipeline: list, settings: dict, **keys: object) -> Workload:
 
 def to_a_score(pipeline: list, settings: dict, seeds: int) -> Workload:
     study = on_demo(pipeline, budget=60, seeds=seeds, prune="race")
-    return Workload(study, "TPE, pruned", "with_optuna", settings | {"pruner": "median"}, 5, True)
+    return Workload(study, "TPE, pruned", "with_optuna", settings, 5, True)
 
 
 WORKLOADS = {

@@ -2,12 +2,8 @@
 
 import numpy as np
 
+from benchmarks.peers.scaling import standardized
 from emostudy.models.libsvm import libsvm
-
-
-def standardized(train, held_out):
-    mean, deviation = train.mean(0), train.std(0)
-    return [(each - mean) / np.where(deviation > 0, deviation, 1) for each in (train, held_out)]
 
 
 class SvmFold:
@@ -16,7 +12,7 @@ class SvmFold:
     width = 2
 
     def __init__(self, features, labels, train, held_out):
-        rows = np.vstack(standardized(features[0][train], features[0][held_out])).astype(float)
+        rows = standardized(features[0], train, held_out).astype(float)
         squares = np.square(rows).sum(1)
         self.distances = squares[:, None] + squares[: len(train)] - 2 * rows @ rows[: len(train)].T
         self.labels, self.truth = labels[train].astype(float), labels[held_out]
@@ -37,9 +33,8 @@ class KnnFold:
     width = 512
 
     def __init__(self, features, labels, train, held_out):
-        self.train, self.held_out = (
-            np.ascontiguousarray(each.T) for each in standardized(features[0][train], features[0][held_out])
-        )
+        rows = np.split(standardized(features[0], train, held_out), [len(train)])
+        self.train, self.held_out = (np.ascontiguousarray(each.T) for each in rows)
         self.half_squares = np.square(self.train) / 2
         self.ballots, self.truth = np.eye(labels.max() + 1, dtype=np.float32)[labels[train]], labels[held_out]
         self.known = {}

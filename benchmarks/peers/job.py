@@ -39,10 +39,10 @@ def halves_of_folds():
     return [share for share in shares if share[1]]
 
 
-def row(run, validation, test):
-    return dict(
-        zip(("arm", "seed", "fold", "validation_score", "test_score"), (*run, validation, test), strict=True)
-    )
+def row(run, validation, test, trials=()):
+    """`trials` holds each trial's score in order, and 0 for one that was stopped."""
+    names = "arm", "seed", "fold", "validation_score", "test_score", "trials"
+    return dict(zip(names, (*run, validation, test, list(trials)), strict=True))
 
 
 def answer(rows):

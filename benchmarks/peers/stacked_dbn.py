@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from benchmarks.peers.scaling import each_through_pca, in_unit_range
+
 EPOCHS, PRETRAIN_EPOCHS, BATCH = 20, 5, 32
 # So many weights and their moments stay in the cache.
 STACK_WEIGHTS = 200_000
@@ -14,9 +16,7 @@ class SmallDbnFold:
     width = 3
 
     def __init__(self, features, labels, train, held_out):
-        self.rows = torch.stack(
-            [_scaled(_reduced(x, train), train, held_out) for x in (*features, np.hstack(features))]
-        )
+        self.rows = torch.tensor(each_through_pca(features, train, held_out))
         self.labels, self.truth = torch.tensor(labels[train]), torch.tensor(labels[held_out])
 
     def accuracies(self, points):
@@ -32,7 +32,7 @@ class AdaptiveDbnFold:
     width = 513
 
     def __init__(self, features, labels, train, held_out):
-        self.rows = _scaled(features[0], train, held_out)
+        self.rows = torch.tensor(in_unit_range(features[0], train, held_out))
         self.labels, self.truth = torch.tensor(labels[train]), torch.tensor(labels[held_out])
 
     def accuracies(self, points):
@@ -40,17 +40,6 @@ class AdaptiveDbnFold:
             return self.rows * torch.tensor(own[:, None, 1:], dtype=torch.float32)
 
         return _in_stacks(self, points, inputs, np.rint(10 + 190 * points[:, 0]), np.full(len(points), 0.002))
-
-
-def _reduced(x, train):
-    centred = x - x[train].mean(0)
-    products = centred @ centred[train].T
-    return products @ np.linalg.eigh(products[train])[1][:, -40:]
-
-
-def _scaled(x, train, held_out):
-    low, span = x[train].min(0), np.ptp(x[train], axis=0)
-    return torch.tensor((x[np.r_[train, held_out]] - low) / np.where(span > 0, span, 1), dtype=torch.float32)
 
 
 def _product(left, right, out=None):

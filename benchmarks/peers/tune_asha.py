@@ -74,10 +74,12 @@ def perform(run):
         tune_config=settings,
         run_config=tune.RunConfig(storage_path=str(Path.cwd()), verbose=0),
     ).fit()
-    best = found.get_best_result()
+    best = max(found, key=lambda each: (each.metrics["epoch"], each.metrics["score"]))
+    ended = sorted((each.metrics for each in found), key=lambda each: each["timestamp"])
+    scores = [each["score"] * (each["epoch"] == EPOCHS) for each in ended]
     torch.set_num_threads(2)
     (tested,) = accuracies(best.config, **data, part=whole, every_epoch=())
-    return job.row(run, best.metrics["score"], tested["score"])
+    return job.row(run, max(scores), tested["score"], scores)
 
 
 if __name__ == "__main__":

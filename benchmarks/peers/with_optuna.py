@@ -41,8 +41,13 @@ def perform(fold, runs):
                 break
     tests = whole.accuracies(np.array([[study.best_params[name] for name in space] for study in studies]))
     return [
-        job.row(run, study.best_value, test) for run, study, test in zip(runs, studies, tests, strict=True)
+        job.row(run, study.best_value, test, map(_whole_score, study.trials))
+        for run, study, test in zip(runs, studies, tests, strict=True)
     ]
+
+
+def _whole_score(trial):
+    return trial.value if trial.state == optuna.trial.TrialState.COMPLETE else 0
 
 
 def empty(_, runs):
