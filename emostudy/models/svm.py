@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -44,18 +44,23 @@ class Svm(Classifier):
         self.gamma = gamma
         self.kernel = kernel
 
-    def _learn(self, rows: np.ndarray, codes: np.ndarray) -> None:
+    def fit(self, X: Any, y: Any, shared: dict[Any, np.ndarray] | None = None) -> Self:
+        """Small fits on the same rows that are given the same `shared` compute their distances once."""
+        (rows, codes), shared = self._training_set(X, y), {} if shared is None else shared
         self.gamma_ = self._gamma(rows)
         self.origin_ = rows.mean(axis=0, dtype=np.float64)
         if len(rows) <= SHARED_ROWS:
-            centred = rows - self.origin_
-            gram = self._kernel(self._geometry(centred, centred), self.gamma_)
+            if (key := ("svm", self.kernel, "fit")) not in shared:
+                centred = rows - self.origin_
+                shared[key] = self._geometry(centred, centred)
+            gram = self._kernel(shared[key], self.gamma_)
             coefficients, self.intercepts_ = _solve(gram, codes, self.c)
         else:
             centred = rows - self.origin_.astype(rows.dtype)
             coefficients, self.intercepts_ = self._solve_large(centred, codes, self.gamma_, _not_kept)
         support = coefficients.any(axis=1)
         self.support_vectors_, self.coefficients_ = rows[support], coefficients[support]
+        return self
 
     def _solve_large(
         self, centred: np.ndarray, codes: np.ndarray, gamma: float, keep: Keep
