@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from emostudy.errors import InputError
+from emostudy.garbage import collecting_rarely
 from emostudy.installation import explaining_opencv
 
 if TYPE_CHECKING:
@@ -24,5 +25,5 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts quickly.
     if name not in _HOMES:
         raise AttributeError(f"module 'emostudy' has no attribute '{name}'")
-    with explaining_opencv():
+    with explaining_opencv(), collecting_rarely():
         return getattr(import_module(_HOMES[name]), name)

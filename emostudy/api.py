@@ -13,6 +13,7 @@ from emostudy.cluster.attached import is_running
 from emostudy.cluster.driver_process import call_in_own_process
 from emostudy.engine.driver import run_study
 from emostudy.errors import InputError
+from emostudy.garbage import collecting_rarely
 from emostudy.installation import explaining_opencv
 from emostudy.progress import Progress
 from emostudy.store.findings import Summary
@@ -134,7 +135,7 @@ def _loaded(
 ) -> Iterator[tuple[Study, Path]]:
     """The study and its folder. Afterwards the caller has its own modules back."""
     try:
-        with explaining_opencv():
+        with explaining_opencv(), collecting_rarely():
             loaded = load_study(study, data, settings)
             folder = Path("reports", loaded.name) if out is None else Path(out)
             if out is None:
