@@ -13,11 +13,6 @@ from emostudy.store.folder import StudyFolder
 from tests.harness import assert_same_tables
 
 
-def busy(params: dict, seed: int) -> float:
-    """About five seconds of one core."""
-    return params["x"] + sum(sum(range(100_000)) for _ in range(params["steps"])) * 0
-
-
 def one_against_two(study: dict, scratch: Path) -> None:
     one, two = (run_study(study, scratch / workers, "--workers", workers) for workers in "12")
     assert_same_tables(scratch / "1/out", scratch / "2/out")
@@ -33,7 +28,7 @@ def workers(scratch: Path) -> None:
 
 def one_run(scratch: Path) -> None:
     study = {
-        "objective": "benchmarks.engine.busy",
+        "objective": "benchmarks.objectives.busy",
         "space": {"x": {"float": [0, 1]}, "steps": 4000},
         "seeds": 1,
     }

@@ -34,10 +34,6 @@ def on_demo(pipeline: list, **keys: object) -> dict:
     return {"data": "demo", "split": {"folds": 5}, "validation": {"folds": 3}, "pipeline": pipeline, **keys}
 
 
-def empty(params: dict, seed: int) -> float:
-    return 0.0
-
-
 CNN = {
     "size": 32, "widths": [16, 32, 64], "dense": 128, "epochs": 12, "batch_size": 32, "optimizer": "adamw",
     "schedule": "one_cycle", "holdout": 0,
@@ -54,8 +50,9 @@ SMALL_DBN = [
 ADAPTIVE_DBN = ["face", "sift", "minmax", "weight", {"dbn": {"hidden": {"int": [10, 200]}}}]
 SELECTION = ["face", "sift", "standardize", "select", "knn"]
 SVM = ["face", "hog", "standardize", {"svm": {"c": {"log": [0.1, 1000]}, "gamma": {"log": [1e-6, 1e-2]}}}]
+MANY_PEOPLE = {"path": "demo", "people": 50}
 EMPTY = {
-    "objective": "benchmarks.workloads.empty",
+    "objective": "benchmarks.objectives.empty",
     "space": {"x": {"float": [0, 1]}},
     "optimizer": "random",
     "seeds": 1,
@@ -87,6 +84,7 @@ def to_a_score(pipeline: list, settings: dict, seeds: int) -> Workload:
 
 WORKLOADS = {
     "svm": against_script(SVM, OF_SVM, optimizer="random", budget=100, seeds=20),
+    "svm_large": against_script(SVM, OF_SVM, data=MANY_PEOPLE, optimizer="random", budget=100, seeds=4),
     "knn_woa": against_script(SELECTION, OF_KNN, optimizer="woa", budget=3000, seeds=10),
     "knn_random": against_script(SELECTION, OF_KNN, optimizer="random", budget=3000, seeds=2),
     "dbn": against_script(SMALL_DBN, OF_DBN, optimizer={"compare": ["woa", "random"]}, budget=60, seeds=4),
