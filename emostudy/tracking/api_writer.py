@@ -36,6 +36,10 @@ class ApiWriter:
     def attach(self, identity: str, name: str, text: str) -> None:
         self.client.log_text(identity, text, name)
 
+    def tag_experiment(self, name: str, value: str) -> None:
+        """With a tag that it does not have yet."""
+        self.client.set_experiment_tag(self.experiment, name, value)
+
     def _log_dataset(self, identity: str, dataset: tuple[str, ...]) -> None:
         self.client.log_inputs(identity, [DatasetInput(Dataset(*dataset), [InputTag(*INPUT_CONTEXT)])])
 

@@ -55,7 +55,7 @@ class Mirror:
         self._settled: set[RunId] = set()
         self._read_plan()
         experiment = experiment_for(self._client, self._manifest)
-        self._experiment = experiment.experiment_id
+        self._experiment, self._experiment_tags = experiment.experiment_id, experiment.tags
         self._own = {OWNER: claim(self._client, experiment, folder, database), "mlflow.user": user_name()}
         self._writer = writer_for(self._client, self._experiment)
         self._bulletin, self._posted = experiment.tags.get(PREFIX + self._own[OWNER]), -math.inf
@@ -200,6 +200,9 @@ class Mirror:
             if parent.result == result and parent.identity not in self._open:
                 continue
             link = f"[The study's report]({views.report_page(self._experiment, first)})"
+            for name, view in views.children_view(parent.identity, record.maximize).items():
+                if name not in self._experiment_tags:
+                    self._writer.tag_experiment(name, view)
             own_runs = views.children_page(self._experiment, parent.identity)
             tags = {
                 RESULT: result,

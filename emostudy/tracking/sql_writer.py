@@ -28,7 +28,16 @@ from emostudy.tracking.uris import kind_of
 
 RUNS_PER_TRANSACTION = 500
 # Parents before the rows that refer to them.
-TABLES = ("SqlRun", "SqlTag", "SqlParam", "SqlMetric", "SqlLatestMetric", "SqlInput", "SqlInputTag")
+TABLES = (
+    "SqlRun",
+    "SqlTag",
+    "SqlParam",
+    "SqlMetric",
+    "SqlLatestMetric",
+    "SqlInput",
+    "SqlInputTag",
+    "SqlExperimentTag",
+)
 UPDATE_RUN = models.SqlRun.__table__.update().where(models.SqlRun.run_uuid == bindparam("run"))
 
 
@@ -114,6 +123,11 @@ class SqlWriter(ApiWriter):
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch, name)).write_text(text, encoding="utf-8")
             self._artifacts.log_artifact(str(file), f"{identity}/artifacts")
+
+    def tag_experiment(self, name: str, value: str) -> None:
+        self._rows["SqlExperimentTag"].append(
+            {"experiment_id": int(self.experiment), "key": name, "value": value}
+        )
 
     def _add_new_dataset(self, identity: str, dataset: tuple[str, ...]) -> None:
         self.flush()

@@ -1,7 +1,6 @@
 """Saved views of a study's runs, and the addresses of MLflow's pages."""
 
 import json
-from urllib.parse import quote
 
 # A run's tag, and its values.
 KIND = "kind"
@@ -11,23 +10,30 @@ AXES_IN_VIEW = 20
 REPORT = "report.html"
 
 
-def view_tags(axes: list[str]) -> dict[str, str]:
+def _view(name: str, search: str, columns: list[str], order: str, ascending: bool) -> dict[str, str]:
     """MLflow's own view hides the scores, and mixes single folds with arms as soon as it is sorted."""
-    scores = ("rank", "test_score", "test_low", "test_high", "validation_score")
-    columns = [
-        *(f"metrics.`{name}`" for name in scores),
-        *(f"params.`{axis}`" for axis in axes[:AXES_IN_VIEW]),
-    ]
-    view = {
-        "selectedColumns": ["attributes.`User`", *columns, "tags.`verdict`"],
-        "orderByKey": "metrics.`position`",
-        "orderByAsc": True,
-    }
-    tags = {
-        f"mlflow.sharedViewState.{name}": json.dumps(view | {"searchFilter": f"tags.{KIND} = '{kind}'"})
-        for kind, name in VIEWS.items()
-    }
-    return tags | {"mlflow.experimentKind": "custom_model_development"}
+    view = {"selectedColumns": columns, "orderByKey": order, "orderByAsc": ascending, "searchFilter": search}
+    return {f"mlflow.sharedViewState.{name}": json.dumps(view)}
+
+
+def _metrics(*names: str) -> list[str]:
+    return [f"metrics.`{name}`" for name in names]
+
+
+def view_tags(axes: list[str]) -> dict[str, str]:
+    scores = _metrics("rank", "test_score", "test_low", "test_high", "validation_score")
+    labels = [f"params.`{axis}`" for axis in axes[:AXES_IN_VIEW]]
+    columns = ["attributes.`User`", *scores, *labels, "tags.`verdict`"]
+    tags = {"mlflow.experimentKind": "custom_model_development"}
+    for kind, name in VIEWS.items():
+        tags |= _view(name, f"tags.{KIND} = '{kind}'", columns, "metrics.`position`", True)
+    return tags
+
+
+def children_view(parent: str, maximize: bool) -> dict[str, str]:
+    """A link can carry a filter, but only a saved view has columns."""
+    columns = _metrics("test_score", "validation_score", "trials")
+    return _view(parent, f"tags.mlflow.parentRunId = '{parent}'", columns, columns[0], not maximize)
 
 
 def runs_page(experiment: str) -> str:
@@ -40,8 +46,7 @@ def arms_page(experiment: str, kind: str = ARM) -> str:
 
 
 def children_page(experiment: str, parent: str) -> str:
-    search = quote(f"tags.mlflow.parentRunId = '{parent}'")
-    return f"{runs_page(experiment)}&searchFilter={search}&orderByKey={quote('metrics.`test_score`')}"
+    return f"{runs_page(experiment)}&viewStateShareKey={parent}"
 
 
 def report_page(experiment: str, holder: str) -> str:

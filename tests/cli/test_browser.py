@@ -84,6 +84,7 @@ def test_a_large_study_opens_on_its_arms_and_leads_to_runs_trials_and_the_report
         keep(page, "arm")
         follow(page, "This arm's runs")
         expect(page.get_by_role("link", name=f"{arms[1]} · seed 4 · fold 1")).to_be_visible()
+        expect(page.get_by_role("columnheader", name="test_score").first).to_be_visible()
         keep(page, "runs")
         runs = [each for each in names_in(page) if "seed" in each]
         assert len(runs) == 10
