@@ -64,7 +64,7 @@ def job_for(workload: Workload) -> dict:
     job["budget"], job["runs"] = runs[0].settings.budget, [(run.arm, run.seed, run.fold) for run in runs]
     job["optimizers"] = {arm.name: arm.optimizer for arm in plan.manifest.arms}
     if "data" in study:
-        inputs, recipe = dict(plan.inputs(runs[:1], in_this_process)), runs[0].recipe
+        inputs, recipe = dict(plan.data.inputs(runs[:1], in_this_process)), runs[0].recipe
         job["features"] = [np.array(inputs[key].values) for key in recipe.chains.values()]
         job["labels"] = inputs[recipe.samples].labels
         for run in runs:

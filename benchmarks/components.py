@@ -33,7 +33,7 @@ class Faces:
 
     def __init__(self, path: str) -> None:
         plan = Plan(load_study({"data": path, "pipeline": ["face", "hog", "knn"]}))
-        dataset = plan.dataset_of(plan.study.arms[0])
+        dataset = plan.data.dataset_of(plan.study.arms[0])
         order = np.random.default_rng(0).permutation(len(dataset)).tolist()
         self.name, self.labels = dataset.name, dataset.labels[order]
         self.images = [dataset.images[row] for row in order[:IMAGES]]

@@ -17,7 +17,7 @@ from emostudy.study.user_code import uninstall
 
 def planned(study, **options):
     plan = Plan(load_study(study, **options))
-    return plan, dict(plan.inputs(plan.runs, in_this_process))
+    return plan, dict(plan.data.inputs(plan.runs, in_this_process))
 
 
 def perform(plan, inputs, run, stored=(), shared=()):
@@ -46,7 +46,7 @@ def resume(study, out, fresh=False):
         editions = Editions(folder, journal, plan)
         runs = editions.current(plan.runs)
         ledger = Ledger(journal, runs, Progress(quiet=True), editions.note)
-        inputs = dict(plan.inputs(ledger.pending, in_this_process))
+        inputs = dict(plan.data.inputs(ledger.pending, in_this_process))
         for run in ledger.pending:
             known, values = ledger.known_trials(run), map(inputs.get, run.recipe.inputs)
             for records in perform_run(plan.study.code, run, known, False, *values):

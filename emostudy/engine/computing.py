@@ -62,7 +62,7 @@ class Computation(ExitStack):
             for module in plan.compiled_modules(unprepared):
                 crew.import_ahead(module)
             ledger.progress.stage("Extracting features")
-            for name, value in plan.inputs(unprepared, crew.fanout):
+            for name, value in plan.data.inputs(unprepared, crew.fanout):
                 crew.inputs[name] = crew.cluster.ray.put(value)
         ledger.progress.stage("Running trials")
         if quick := [run for run in ledger.pending if not run.settings.on_tune]:

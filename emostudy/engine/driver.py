@@ -38,7 +38,7 @@ def run_study(
             before = folder.read_plan()
         if fresh:
             folder.forget_exports()
-        plan.keep_samples(folder)
+        plan.data.keep_samples(folder)
         is_followed = False
 
         def show(stored: StoredPlan) -> None:

@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from emostudy.cluster import gpus
 from emostudy.digests import digest
 from emostudy.engine import printed, worker
+from emostudy.engine.evaluation import SLOW_SECONDS, may_spread
 from emostudy.engine.guard import Guard, Stopped, TimedOut
 from emostudy.problems.failures import MachineFailure
 from emostudy.problems.plan import Plan
@@ -38,7 +39,14 @@ class Estimate:
     errors: list[str] = field(default_factory=list)
 
 
-def _seconds_per_run(inputs: dict[str, Any], code: UserCode, run: Run) -> tuple[float, str | None]:
+class _RunCost(NamedTuple):
+    seconds: float
+    error: str | None
+    # How many of its trials can be scored at once.
+    width: float = 1.0
+
+
+def _cost_of_run(inputs: dict[str, Any], code: UserCode, run: Run) -> _RunCost:
     """Runs behind a guard, so that a slow or crashing trial cannot hold up `plan`."""
     printed.capture()
     worker.fix_threads(run.settings.cpus)
@@ -47,15 +55,21 @@ def _seconds_per_run(inputs: dict[str, Any], code: UserCode, run: Run) -> tuple[
         problem = opened.open(inputs)
         if settings.seconds:
             _, final, error = (0, 0, None) if settings.batched else _time_trials(opened, problem)
-            return settings.seconds + final, error
+            return _RunCost(settings.seconds + final, error)
         if settings.batched:
-            return _time_generations(opened, problem)
+            return _RunCost(*_time_generations(opened, problem))
         trial, final, error = _time_trials(opened, problem)
-    searching, distinct = _time_search(settings, problem.space) if settings.optimizer else (0.0, 0.0)
+    searching, distinct, batch = (
+        _time_search(settings, problem.space) if settings.optimizer else (0.0, 0.0, 1.0)
+    )
     overhead = SECONDS_PER_TUNE_TRIAL * distinct if settings.on_tune else SECONDS_PER_TRIAL * settings.budget
-    return searching + trial * distinct + final * min(
-        max(settings.ensemble, settings.front_size / 2), max(distinct, 1)
-    ) + overhead, error
+    finals = min(max(settings.ensemble, settings.front_size / 2), max(distinct, 1))
+    spreads = settings.on_tune or (
+        trial > SLOW_SECONDS and not settings.timeout and may_spread(opened.scope.trials)
+    )
+    return _RunCost(
+        searching + trial * distinct + final * finals + overhead, error, batch if spreads else 1.0
+    )
 
 
 def _time_trials(opened: worker.OpenRun, problem: Problem) -> tuple[float, float, str | None]:
@@ -95,11 +109,11 @@ def _time_generations(opened: worker.OpenRun, problem: Problem) -> tuple[float, 
     return loop.seconds + settings.on_tune * SECONDS_PER_TUNE_TRIAL * len(marks), error
 
 
-def _time_search(settings: Settings, space: Space) -> tuple[float, float]:
-    """The optimizer's own seconds in a run and its distinct trials, from its start on made-up scores."""
+def _time_search(settings: Settings, space: Space) -> tuple[float, float, float]:
+    """The optimizer's own seconds, its distinct trials and its batch, from its start on made-up scores."""
     assert settings.optimizer
     if settings.grows:
-        return 0.0, settings.budget
+        return 0.0, settings.budget, 1.0
     search = Search(optimizer := build_optimizer(settings.optimizer), space, settings.budget, 0)
     seen: set[str] = set()
     batches: list[tuple[int, int, float]] = []  # its first trial, its size and its seconds
@@ -107,7 +121,7 @@ def _time_search(settings: Settings, space: Space) -> tuple[float, float]:
     while spent < SECONDS_PER_OPTIMIZER:
         first, started = search.trials, time.process_time()
         if not (asked := search.ask()):
-            return spent, len(seen)
+            return spent, len(seen), search.trials / max(len(batches), 1)
         seen.update(keys := list(map(digest, asked)))
         search.tell([int(key[:8], 16) for key in keys])
         batches.append((first, len(asked), time.process_time() - started))
@@ -119,7 +133,7 @@ def _time_search(settings: Settings, space: Space) -> tuple[float, float]:
     slope = max(np.polyfit(firsts, seconds / sizes, 1)[0], 0) if slows_down else 0
     left, middle = settings.budget - search.trials, (settings.budget + search.trials) / 2
     spent += left * (seconds.sum() / sizes.sum() + slope * (middle - firsts.mean()))
-    return spent, len(seen) + left * (distinct[-1] - distinct[-1 - len(sizes)]) / sizes.sum()
+    return spent, len(seen) + left * (distinct[-1] - distinct[-1 - len(sizes)]) / sizes.sum(), sizes.mean()
 
 
 def estimate(plan: Plan, cores: int) -> Estimate:
@@ -134,22 +148,22 @@ def estimate(plan: Plan, cores: int) -> Estimate:
         else [arms[at * len(arms) // MOST_ARMS_TIMED] for at in range(MOST_ARMS_TIMED)]
     )
     worker.fix_threads(1)
-    stand_ins, extraction = plan.stand_in_inputs([runs[0] for runs in timed])
-    core_seconds = 0.0
+    stand_ins, extraction = plan.data.stand_in_inputs([runs[0] for runs in timed])
+    core_seconds = width = 0.0
     for runs in timed:
         with Guard(stand_ins, None) as guard:
             try:
-                seconds, error = guard.call(_seconds_per_run, (plan.study.code, runs[0]), LONGEST_WAIT)
+                cost = guard.call(_cost_of_run, (plan.study.code, runs[0]), LONGEST_WAIT)
             except (Stopped, MachineFailure) as stop:
                 too_slow = isinstance(stop, TimedOut)
-                seconds, error = (LONGEST_WAIT, None) if too_slow else (0.0, str(stop))
+                cost = _RunCost(LONGEST_WAIT, None, cores) if too_slow else _RunCost(0.0, str(stop))
                 result.at_least |= too_slow
-        core_seconds += seconds * len(runs) * runs[0].settings.cpus
-        if error:
-            result.errors.append(f"a trial of '{runs[0].arm}' failed: {error.splitlines()[0]}")
-    spreads = any(run.settings.on_tune and run.settings.optimizer for run in distinct)
-    usable = cores if spreads else min(cores, sum(run.settings.cpus for run in distinct))
+        core_seconds += cost.seconds * len(runs) * runs[0].settings.cpus
+        width += max(cost.width, 1) * len(runs) * runs[0].settings.cpus
+        if cost.error:
+            result.errors.append(f"a trial of '{runs[0].arm}' failed: {cost.error.splitlines()[0]}")
+    scale = len(distinct) / sum(map(len, timed))
     if any(run.settings.on_tune for run in distinct):
         result.seconds += TUNE_SECONDS
-    result.seconds += extraction / cores + core_seconds * len(distinct) / sum(map(len, timed)) / usable
+    result.seconds += extraction / cores + core_seconds * scale / min(cores, width * scale)
     return result

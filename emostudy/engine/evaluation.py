@@ -14,6 +14,9 @@ from emostudy.problems.problem import Answer, Problem, Trial
 from emostudy.search.pruner import Pruner
 from emostudy.store.records import Outcome
 
+# A quicker trial is not worth another core, and gains from being scored with the rest of its generation.
+SLOW_SECONDS = 0.1
+
 
 def evaluate(problem: Problem, trials: Sequence[Trial], pruner: Pruner | None) -> Iterator[Answer]:
     """The answers to one `ask`, in order."""
@@ -32,6 +35,11 @@ def evaluate(problem: Problem, trials: Sequence[Trial], pruner: Pruner | None) -
         if _use_by_children() != before or multiprocessing.active_children():
             recording.add([Touch("children", "")])
         yield printed.with_last_lines(answer) if isinstance(answer, Outcome) else answer
+
+
+def may_spread(recording: watching.Recording | None) -> bool:
+    """Trials that write a file, or start a program that might, could overwrite each other's."""
+    return not any(touch.kind in ("wrote", "children") for touch in (recording.seen if recording else ()))
 
 
 def _use_by_children() -> resource.struct_rusage:

@@ -16,15 +16,13 @@ import cloudpickle
 import ray
 
 from emostudy.engine import worker
-from emostudy.engine.evaluation import evaluate
+from emostudy.engine.evaluation import SLOW_SECONDS, evaluate, may_spread
 from emostudy.footprint import watching
 from emostudy.footprint.touches import Touch
 from emostudy.problems.problem import Answer, Problem, Run, Trial
 from emostudy.search.pruner import Pruner
 from emostudy.study.user_code import UserCode
 
-# A quicker trial is not worth a task, and gains from being scored with the rest of its generation.
-SLOW_SECONDS = 0.1
 # Ray's count of idle cores is about this far behind.
 RECOUNT_SECONDS = 1.0
 # By all the workers of a cluster together.
@@ -74,9 +72,7 @@ class Spreader:
         if is_users and not self._has_seen_a_trial:
             self._has_seen_a_trial = True
             yield from worker.in_order(problem, [left.popleft()], pruner)
-        # Trials that write a file, or start a program that might, could overwrite each other's.
-        touched = {touch.kind for touch in recording.seen} if recording and is_users else set()
-        if self._is_slow and len(left) > 1 and touched.isdisjoint(("wrote", "children")):
+        if self._is_slow and len(left) > 1 and (not is_users or may_spread(recording)):
             yield from self._with_help(problem, left, pruner)
         if rest := list(left):
             for trial, answer in zip(rest, evaluate(problem, rest, pruner), strict=True):

@@ -79,7 +79,9 @@ def export_model(
         try:
             with gpus.limited_to(run.settings.gpus):
                 worker.fix_threads(run.settings.cpus)
-                problem = worker.OpenRun(plan.study.code, run).open(dict(plan.inputs([run], in_this_process)))
+                problem = worker.OpenRun(plan.study.code, run).open(
+                    dict(plan.data.inputs([run], in_this_process))
+                )
                 best = stored_best(problem.space, row) if row else RunLoop(problem, run.settings, []).best()
                 model, exposure = final_fit.fit_model(
                     plan, plan.study.arms[0], problem, best, _epochs(progress)

@@ -40,7 +40,7 @@ class _SearchRecipe(PipelineRecipe):
 
 def run_on_all_data(plan: Plan, arm: Arm) -> Run:
     """Like the arm's first run, with the same optimizer, budget and kind of inner folds."""
-    dataset, spec = plan.dataset_of(arm), arm.spec
+    dataset, spec = plan.data.dataset_of(arm), arm.spec
     first = next(run for run in plan.runs if run.arm == arm.name)
     with plan.study.locating(arm):
         pairs = search_folds(dataset, spec.split, spec.validation) if arm.searches else []
@@ -55,7 +55,7 @@ def fit_model(
     plan: Plan, arm: Arm, problem: Any, best: Trial, on_epoch: Callable[[dict[str, float]], bool]
 ) -> tuple[Model, Exposure]:
     """Fits the trial on the problem's training part, with the very steps of a run's final fit."""
-    dataset, train = plan.dataset_of(arm), problem.recipe.fold.whole.train
+    dataset, train = plan.data.dataset_of(arm), problem.recipe.fold.whole.train
     images = None if dataset.images is None else dataset.images.take(train)
     members, keepers = [], []
     for trial in best.members:

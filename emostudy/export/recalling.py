@@ -112,7 +112,7 @@ def _following_move(node: Any, stored: StoredPlan, folder: Path) -> Any:
 
 def _check_data(plan: Plan, folder: StudyFolder, record: ArmRecord) -> None:
     assert record.data
-    dataset = plan.dataset_of(plan.study.arms[0])
+    dataset = plan.data.dataset_of(plan.study.arms[0])
     if dataset.digest != record.data.digest:
         samples = listed(changed_samples(dataset, folder.kept_samples(record.data.digest)))
         raise _changed(f"the data ({dataset.name}: {samples})" if samples else f"the data ({dataset.name})")

@@ -1,41 +1,33 @@
 """From a study's arms to its runs, each keyed by all that the study says about it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from emostudy import metrics
-from emostudy.data.dataset import Dataset
 from emostudy.data.groups import group_ids, widest_unit
-from emostudy.data.loading import load
 from emostudy.data.record import record_of
-from emostudy.data.splits import Protocol, make_protocol
 from emostudy.digests import digest
 from emostudy.errors import InputError
 from emostudy.footprint.touches import Touch
-from emostudy.problems import features
 from emostudy.problems.baselines import baselines_among
 from emostudy.problems.batched import BatchedFunctionRecipe, SuiteRecipe
-from emostudy.problems.chains import Chain, chains_to_prepare
 from emostudy.problems.command import CommandRecipe
 from emostudy.problems.fitting import is_random
-from emostudy.problems.folds import Part
 from emostudy.problems.function import FunctionRecipe
 from emostudy.problems.keys import Declarations, versions
 from emostudy.problems.outside import OutsideRecipe, predictions_for
 from emostudy.problems.pipeline import PipelineRecipe, TestFold
 from emostudy.problems.populations import compiled_modules
-from emostudy.problems.problem import Fanout, Recipe, Run, RunKey
+from emostudy.problems.problem import Recipe, Run, RunKey
 from emostudy.problems.run_settings import settings_of
-from emostudy.problems.sample_lists import keep_samples
 from emostudy.problems.samples import Samples, check_score_by
+from emostudy.problems.study_data import StudyData
 from emostudy.problems.suitability import check_folds, check_steps
 from emostudy.problems.witness import Witness
 from emostudy.search.suites.task import Task
-from emostudy.store.folder import StudyFolder
 from emostudy.store.manifest import ArmRecord, Manifest
 from emostudy.study.load import Arm, Study, check_run_count
 from emostudy.study.template import content, steps_in
@@ -54,14 +46,11 @@ class Plan:
     manifest: Manifest = field(init=False)
     # What is known to be used, by the key of a problem, and by those of a problem and its search.
     declared: dict[tuple[str, ...], set[Touch]] = field(default_factory=dict)
-    _datasets: dict[str, Dataset] = field(default_factory=dict)
-    _protocols: dict[str, tuple[Protocol, list[TestFold]]] = field(default_factory=dict)
-    # By input name: the data set, and either the chain to run on it or what `score_by` says.
-    _inputs: dict[str, tuple[Dataset, Chain | str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.witness = Witness(self.study.code)
         self._declarations = Declarations(self.witness)
+        self.data = StudyData(self.witness, self._declarations, self.fresh)
         self._compares_searches = any(
             arm.variant.labels_under("optimizer", "budget", "start") for arm in self.study.arms
         )
@@ -91,56 +80,10 @@ class Plan:
             baselines = baselines_among(self.study.arms[0].spec.baseline, records)
         self.manifest = Manifest(self.study.name, axes, records, baselines, versions(), looks=looks)
 
-    def dataset_of(self, arm: Arm) -> Dataset:
-        assert arm.spec.data
-        key = repr((arm.spec.data, arm.spec.split.test))
-        if key not in self._datasets:
-            self._datasets[key] = load(arm.spec.data, arm.spec.split.test, self.fresh)
-        return self._datasets[key]
-
-    def keep_samples(self, folder: StudyFolder) -> None:
-        for dataset in self._datasets.values():
-            keep_samples(dataset, folder.kept_samples(dataset.digest))
-
-    def inputs(self, runs: Iterable[Run], fanout: Fanout) -> Iterator[tuple[str, Any]]:
-        """Computes, or reads from the cache, what these runs need."""
-        samples: dict[str, Any] = {}
-        wanted = self._chains_wanted(runs, samples)
-        yield from samples.items()
-        for dataset, names in wanted.items():
-            prepared = features.prepare(
-                dataset, names, partial(self._chain_key, dataset), fanout, self.witness, self.fresh
-            )
-            yield from ((name, prepared.pop(chain)) for chain, name in names.items())
-
-    def _chain_key(self, dataset: Dataset, chain: Chain) -> str:
-        return digest(dataset.content_digest, chain, _states(self._declarations.of_chain(chain)))
-
     def compiled_modules(self, runs: Iterable[Run]) -> set[str]:
         names = {run.arm for run in runs}
         arms = (arm for arm in self.study.arms if arm.name in names and not arm.spec.objective)
         return {each for arm in arms for each in compiled_modules(arm.template, arm.searches)}
-
-    def stand_in_inputs(self, runs: Iterable[Run]) -> tuple[dict[str, Any], float]:
-        """Inputs of the right size to time trials on, and the seconds that the real ones would take."""
-        inputs: dict[str, Any] = {}
-        seconds = 0.0
-        for dataset, names in self._chains_wanted(runs, inputs).items():
-            found, taken = features.stand_ins(dataset, list(names))
-            inputs.update(zip(names.values(), found, strict=True))
-            seconds += taken
-        return inputs, seconds
-
-    def _chains_wanted(self, runs: Iterable[Run], samples: dict[str, Any]) -> dict[Dataset, dict[Chain, str]]:
-        """The chains that the runs need, with their input names. Their other inputs go into `samples`."""
-        wanted: dict[Dataset, dict[Chain, str]] = {}
-        for name in dict.fromkeys(name for run in runs for name in run.recipe.inputs):
-            dataset, what = self._inputs[name]
-            if isinstance(what, str):
-                samples[name] = Samples.of(dataset, what)
-            else:
-                wanted.setdefault(dataset, {})[what] = name
-        return wanted
 
     def _add_runs(
         self,
@@ -255,52 +198,25 @@ class Plan:
             precision=task.precision,
         )
 
-    def _protocol_of(self, arm: Arm, dataset: Dataset) -> tuple[Protocol, list[TestFold]]:
-        spec = arm.spec
-        key = repr((dataset.digest, spec.split, spec.validation, arm.searches))
-        if key not in self._protocols:
-            protocol = make_protocol(dataset, spec.split, spec.validation, arm.searches)
-            self._protocols[key] = (
-                protocol,
-                [
-                    TestFold(
-                        Part(fold.train, fold.test),
-                        [Part(*pair) for pair in fold.inner],
-                        digest(dataset.sample_digests[fold.train]),
-                    )
-                    for fold in protocol.folds
-                ],
-            )
-        return self._protocols[key]
-
-    def _samples_input(self, arm: Arm) -> str:
-        dataset = self.dataset_of(arm)
-        self._inputs[name := digest(dataset.digest, arm.spec.score_by)] = dataset, arm.spec.score_by
-        return name
-
     def recipe_of(self, arm: Arm, fold: TestFold) -> PipelineRecipe:
-        dataset = self.dataset_of(arm)
-        context = digest(dataset.digest, self.study.code.identity)
-        chains = {chain: self._chain_key(dataset, chain) for chain in chains_to_prepare(arm.template)}
-        samples = self._samples_input(arm)
-        self._inputs.update({name: (dataset, chain) for chain, name in chains.items()})
+        context = digest(self.data.dataset_of(arm).digest, self.study.code.identity)
         return PipelineRecipe(
             arm.template,
             arm.dimensions,
             arm.spec.metric,
             fold,
-            samples,
-            chains,
+            self.data.samples_input(arm),
+            self.data.chain_inputs(arm),
             context,
             tuple(arm.spec.metrics[1:]),
         )
 
     def _add_pipeline(self, arm: Arm) -> ArmRecord:
-        spec, dataset = arm.spec, self.dataset_of(arm)
+        spec, dataset = arm.spec, self.data.dataset_of(arm)
         check_score_by(dataset, spec.score_by)
         if not arm.predictions:
             check_steps(arm, dataset)
-        protocol, folds = self._protocol_of(arm, dataset)
+        protocol, folds = self.data.protocol_of(arm)
         check_folds(arm, dataset, folds)
         clusters = group_ids(dataset, widest_unit(dataset))
         about = [dataset.digest, clusters, spec.metric, spec.score_by]
@@ -338,10 +254,13 @@ class Plan:
             raise InputError("outside predictions are scored by a single `metric`.", ("metric",))
         metric, tested = arm.spec.metric, [fold.whole.held_out for fold in folds]
         found = predictions_for(
-            arm.predictions, Samples.of(self.dataset_of(arm), arm.spec.score_by), tested, metric
+            arm.predictions, Samples.of(self.data.dataset_of(arm), arm.spec.score_by), tested, metric
         )
         recipes: list[tuple[Recipe, Any]] = [
-            (OutsideRecipe(self._samples_input(arm), rows, answers, metric), [rows, list(map(vars, answers))])
+            (
+                OutsideRecipe(self.data.samples_input(arm), rows, answers, metric),
+                [rows, list(map(vars, answers))],
+            )
             for rows, answers in zip(tested, found.answers, strict=True)
         ]
         declared, seeds = self._declarations.of_outside(), len(found.answers[0]) if found.has_seeds else None
@@ -351,7 +270,3 @@ class Plan:
 
 def _short(*parts: Any) -> str:
     return digest(*parts)[:16]
-
-
-def _states(touches: set[Touch]) -> list[tuple[str, ...]]:
-    return sorted(touch[:3] for touch in touches)

@@ -6,9 +6,11 @@ import pytest
 
 from emostudy.engine import estimate
 from emostudy.problems import activity
+from emostudy.problems.plan import Plan
 from emostudy.problems.problem import Settings
 from emostudy.search.random_search import RandomSearch
 from emostudy.search.space import Dimension, Space
+from emostudy.study.load import load_study
 from tests.in_process import first_run
 
 
@@ -26,8 +28,36 @@ def test_an_optimizers_cost_is_scaled_as_it_grows(monkeypatch, growth):
     monkeypatch.setattr(RandomSearch, "ask", ask)
     monkeypatch.setattr(estimate, "time", SimpleNamespace(process_time=lambda: clock.now))
     settings = Settings({"random": {"batch": 4}}, 100_000, False)
-    seconds, distinct = estimate._time_search(settings, Space([Dimension("n", "int", 1, 3)]))
-    assert seconds == pytest.approx(0.002 * 1e5 + growth * 1e10 / 2, rel=0.02) and distinct == 3
+    seconds, distinct, batch = estimate._time_search(settings, Space([Dimension("n", "int", 1, 3)]))
+    assert seconds == pytest.approx(0.002 * 1e5 + growth * 1e10 / 2, rel=0.02) and (distinct, batch) == (3, 4)
+
+
+def plain(params, seed):
+    return params["x"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "batch", "keys", "cores_used"),
+    [
+        (plain, 8, {}, 4),
+        (plain, 2, {}, 2),
+        (plain, 1, {"resources": {"cpu": 1}}, 1),
+        ({"command": ["sh", "-c", "echo {x}"]}, 8, {}, 1),
+    ],
+)
+def test_one_run_counts_on_the_cores_that_its_batches_can_use(
+    objective, batch, keys, cores_used, monkeypatch
+):
+    def time_trials(*arguments):
+        timed(*arguments)
+        return 100.0, 0.0, None
+
+    timed = estimate._time_trials
+    monkeypatch.setattr(estimate, "_time_trials", time_trials)
+    monkeypatch.setattr(estimate, "SECONDS_PER_ARM", 0.01)
+    search = {"optimizer": {"random": {"batch": batch}}, "budget": 80, "seeds": 1}
+    plan = Plan(load_study({"objective": objective, "space": {"x": {"float": [0, 1]}}} | search | keys))
+    assert estimate.estimate(plan, 4).seconds == pytest.approx(8000 / cores_used, rel=0.02)
 
 
 def test_a_network_tells_of_each_epoch(monkeypatch):

@@ -50,14 +50,14 @@ def make(folder, pipeline, data=DEMO, code_folder=None, members=(), **more):
     }
     plan = Plan(load_study(study | more, code_folder=code_folder))
     run, arm = plan.runs[0], plan.study.arms[0]
-    problem = run.recipe.open(dict(plan.inputs([run], in_this_process)), run.seed)
+    problem = run.recipe.open(dict(plan.data.inputs([run], in_this_process)), run.seed)
     params = problem.space.defaults()
     for name, value in params.items():
         if isinstance(value, np.ndarray):
             params[name] = (np.arange(len(value)) % 3 / 2).astype(value.dtype)
     others = problem.space.decode(np.outer(members, np.ones(problem.space.width))) if members else []
     trial = Trial(params, 7, others=tuple(Trial(each, 8) for each in others))
-    dataset = plan.dataset_of(arm)
+    dataset = plan.data.dataset_of(arm)
     columns = problem.finish(trial).predictions
     model, exposure = fit_model(plan, arm, problem, trial, lambda measured: False)
     folder.mkdir(parents=True)

@@ -30,7 +30,7 @@ def test_nested_scores_equal_a_plain_scikit_learn_script():
     knn = {"knn": {"k": 1, "distance": {"choice": ["euclidean", "cityblock"]}}}
     plan, inputs = planned({**SMALL, "pipeline": [*COARSE, "standardize", {"pca": {"components": 6}}, knn]})
     result, fold = perform(plan, inputs, plan.runs[0]), plan.runs[0].recipe.fold
-    data = plan.dataset_of(plan.study.arms[0])
+    data = plan.data.dataset_of(plan.study.arms[0])
     x, y = np.array([hog(face(image), cell=24) for image in data.images]), data.labels
 
     def score(params, part):
@@ -114,7 +114,7 @@ def test_mirror_trains_on_both_views_and_predicts_each_sample_once():
     plan, inputs = planned({**SMALL, "pipeline": ["face", "mirror", COARSE[1], "svm"]})
     problem, whole = plan.runs[0].recipe.open(inputs, 0), plan.runs[0].recipe.fold.whole
     rows = problem.preparer.rows(problem.pipeline(Trial({}, 0)), whole.train[:1])
-    crop = face(plan.dataset_of(plan.study.arms[0]).images[whole.train[0]])
+    crop = face(plan.data.dataset_of(plan.study.arms[0]).images[whole.train[0]])
     np.testing.assert_array_equal(rows.values, [hog(crop, cell=24), hog(crop[:, ::-1].copy(), cell=24)])
     assert len(problem.finish(Trial({}, 0)).predictions["sample"]) == len(whole.held_out)
 
@@ -153,7 +153,7 @@ def test_each_step_runs_once_per_image_and_a_torn_cache_is_rebuilt(tmp_path, mon
         plan = Plan(load_study({**SMALL, "pipeline": ["face", {"choice": list(choices)}, "svm"]}))
         with monkeypatch.context() as patch:
             patch.setattr(components, "load", counting)
-            found = dict(plan.inputs(plan.runs, features.in_this_process))
+            found = dict(plan.data.inputs(plan.runs, features.in_this_process))
         return {name: calls.count(name) for name in calls}, [
             np.array(f.values) for f in found.values() if hasattr(f, "values")
         ]
