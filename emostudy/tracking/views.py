@@ -32,7 +32,7 @@ def view_tags(axes: list[str]) -> dict[str, str]:
 
 def children_view(parent: str, maximize: bool) -> dict[str, str]:
     """A link can carry a filter, but only a saved view has columns."""
-    columns = _metrics("test_score", "validation_score", "trials")
+    columns = [*_metrics("test_score", "validation_score", "trials"), "params.`seed`", "params.`fold`"]
     return _view(parent, f"tags.mlflow.parentRunId = '{parent}'", columns, columns[0], not maximize)
 
 
