@@ -1,7 +1,7 @@
 """Usage: python -m benchmarks.calibration simulated | people LONDON | twins DIR
 
 `twins` takes the folder of a finished study of optimizers, with 10 seeds or more. `simulated` and `twins`
-exit with 1 if an error rate is significantly above 5%, apart from the known limit that is printed first.
+exit with 1 if an error rate is significantly above 5%.
 """
 
 import sys
@@ -13,11 +13,9 @@ from scipy import stats
 
 from benchmarks.calibration import drawn_people, twins
 from emostudy.data.spec import DataSpec
-from tests.report.simulation import DESIGNS, People, error_rates, has_winner
+from tests.report.simulation import DESIGNS, error_rates, has_winner
 
 STUDIES = 1000
-# Five folds cannot reliably show that whole models are lucky, unless seeds or the design give it away.
-KNOWN_LIMIT = "folds, 100 people, 5 arms, very unstable", People(5, 1, 100, 7, 5, seeded=False, luck=0.15)
 
 
 def count_errors(designs: Iterable[tuple[str, Callable, float | None]]) -> int:
@@ -49,7 +47,6 @@ def people(london: str) -> None:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["simulated"]:
-            count_errors([(*KNOWN_LIMIT, None)])
             sys.exit(count_errors((name, *design) for name, design in DESIGNS.items()))
         case ["twins", folder]:
             sys.exit(count_errors(twins.designs(Path(folder))))

@@ -94,8 +94,7 @@ def compare_intervals(studies: Iterable[tuple[np.ndarray, ...]]) -> Iterator[str
     errors = np.abs(estimates - estimates.mean(0)).ravel()
     intervals = {
         "over folds": partial(over_folds, runs, samples),
-        "over people": over_people(runs, clusters, samples, counted=True, unmeasured=False).half_width,
-        "the same, one random seed": over_people(runs, clusters, samples, True, unmeasured=True).half_width,
+        "over people": over_people(runs, clusters, samples, counted=True).half_width,
     }
     for name, half_width in intervals.items():
         alone, corrected = half_width(0.05), half_width(0.005)

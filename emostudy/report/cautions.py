@@ -49,7 +49,9 @@ def _about_runs(analysis: Analysis) -> Iterator[str]:
         each: each.evidence for each in results if each.evidence and each.arm.data and each.arm.folds == 1
     }
     lone = [
-        each for each, found in held_out.items() if len(found.seeds) == 1 < each.arm.seeds and each.unmeasured
+        each
+        for each, found in held_out.items()
+        if len(found.seeds) == 1 < each.arm.seeds and each.arm.seeded is not False
     ]
     if lone:
         yield f"{ONE_SEED} This concerns {listed(each.arm.name for each in lone)}."

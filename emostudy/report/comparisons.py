@@ -112,9 +112,8 @@ def _on_runs(pairs: Pairs, runs: np.ndarray, arm: ArmRecord) -> MeanTest | None:
 def _on_people(pairs: Pairs, differences: list[np.ndarray], sides: list[ArmResult]) -> MeanTest | None:
     (runs, clusters, samples), arm = differences, sides[0].arm
     (seeds, folds), people = runs.shape[-2:], clusters.shape[-1]
-    unmeasured = any(_is_unmeasured(each, seeds) for each in sides)
-    spread = spreads.over_people(runs, clusters, samples, is_counted(arm.metric), unmeasured)
-    lone = seeds == folds == 1 and unmeasured
+    spread = spreads.over_people(runs, clusters, samples, is_counted(arm.metric))
+    lone = seeds == folds == 1 and any(each.arm.seeded is not False for each in sides)
     estimate = _means(pairs, runs.mean((1, 2)), arm, None if lone else spread)
     if not spread:
         _untested(pairs, f"fewer than {FEWEST_UNITS} {FOLDS if folds > 1 else CLUSTERS}")
@@ -133,10 +132,6 @@ def _on_people(pairs: Pairs, differences: list[np.ndarray], sides: list[ArmResul
     worst = widest_gap(arm.metric) if is_counted(arm.metric) else np.abs(samples).max(-1).clip(1)
     least_p = np.where(flat, 2.0 ** (1 - people), 0)
     return MeanTest(estimate, _margins(pairs), spread, sizes, CLUSTERS, people, worst, least_p)
-
-
-def _is_unmeasured(result: ArmResult, seeds: int) -> bool:
-    return result.unmeasured or (seeds == 1 and result.arm.seeded is not False)
 
 
 def _pair_up(ranked: Sequence[Scored], baseline: str | None) -> Pairs:
@@ -189,7 +184,7 @@ def compare_arms(ranked: list[ArmResult], baseline: str | None, looks: int = 1) 
     results, pairs = {each.arm.name: each for each in ranked}, _pair_up(ranked, baseline)
 
     def randomness(name: str) -> Hashable:
-        return results[name].unmeasured, results[name].arm.seeded
+        return results[name].arm.seeded
 
     batches: list[Batch] = []
     for batch, differences in _differences(ranked, pairs, randomness):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -30,11 +29,6 @@ class Evidence:
         """The runs of these seeds, and any clusters and samples averaged over them."""
         rows = [self.seeds.index(seed) for seed in seeds]
         return [self.runs[rows], *(each[rows].mean(0) for each in (self.clusters, self.samples) if each.size)]
-
-    @cached_property
-    def varies(self) -> bool:
-        """Whether any two seeds differ."""
-        return bool((self.samples != self.samples[:1]).any())
 
 
 def _pseudo_values(whole: float | np.ndarray, without: np.ndarray) -> np.ndarray:

@@ -41,11 +41,6 @@ class ArmResult:
         return self.arm.seeds * self.arm.folds
 
     @property
-    def unmeasured(self) -> bool:
-        """Whether its training may be random, with no two seeds to show by how much."""
-        return self.arm.seeded is not False and not (self.evidence and self.evidence.varies)
-
-    @property
     def cost(self) -> float:
         """The score, turned so that less is better, and rounded so that float noise breaks no tie."""
         score = float(f"{self.score:.12g}") if self.arm.data else self.score
@@ -80,7 +75,7 @@ def _interval(result: ArmResult, found: evidence.Evidence) -> tuple[float, float
         low, high = median_interval(found.runs[:, 0])
         return float(low), float(high)
     runs, clusters, samples = (each[None] for each in found.over(found.seeds))
-    spread = over_people(runs, clusters, samples, is_counted(arm.metric), result.unmeasured)
+    spread = over_people(runs, clusters, samples, is_counted(arm.metric))
     if not spread:
         return math.nan, math.nan
     least, most = score_range(arm.metric)

@@ -18,9 +18,6 @@ SEARCH_SKEW, TEST_SET_SKEW = 4.5, 1.5
 FEWEST_DISAGREEMENTS = 2
 # How often folds may differ more than their people explain, by chance, before that widens an interval.
 FOLD_EFFECT_LEVEL = 0.1
-FEWEST_FOLDS_TO_SEE_IT = 5
-# With this many people, a few points of luck in training outweigh them, even where nothing is random.
-MANY_PEOPLE = 200
 
 
 @dataclass(frozen=True)
@@ -124,13 +121,10 @@ def over_folds(values: np.ndarray) -> Spread:
     return Spread([[ErrorSource(variance, folds - 1, (FOLDS, CLUSTERS))]])
 
 
-def over_people(
-    runs: np.ndarray, clusters: np.ndarray, samples: np.ndarray, counted: bool, unmeasured: bool
-) -> Spread | None:
+def over_people(runs: np.ndarray, clusters: np.ndarray, samples: np.ndarray, counted: bool) -> Spread | None:
     """The error on new people. `clusters` and `samples` hold jackknife pseudo-values, averaged over seeds.
 
-    A `counted` metric comes from right and wrong answers. `unmeasured`: training is random, and no two
-    seeds show by how much.
+    A `counted` metric comes from right and wrong answers.
     """
     (seeds, folds), people = runs.shape[-2:], clusters.shape[-1]
     if (folds if folds > 1 else people) < FEWEST_UNITS:
@@ -162,8 +156,7 @@ def over_people(
         ]
     ]
     # One model serves a whole fold, so no number of people averages its luck away.
-    if unmeasured or folds < FEWEST_FOLDS_TO_SEE_IT or not folds < people < MANY_PEOPLE:
-        accounts.append([by_fold])
+    accounts.append([by_fold])
     if noise:
         # Much of what varies between seeds is single answers, which more people average away too.
         accounts.append([by_person, replace(noise[0], levers=(SEEDS, CLUSTERS))])

@@ -200,6 +200,8 @@ DESIGNS = {
     "folds, 500 people, 3 seeds that matter": (People(5, 3, 500, 7, luck=0.1), 0.15),
     "folds, 500 people, unstable without randomness": (People(5, 1, 500, 7, seeded=False), 0.15),
     "folds, 200 people, 5 arms, unstable": (People(5, 1, 200, 7, 5, seeded=False, luck=0.1), 0.15),
+    "folds, 100 people, 5 arms, very unstable": (People(5, 1, 100, 7, 5, seeded=False, luck=0.15), 0.15),
+    "folds, 24 people, 5 arms, very unstable": (People(5, 1, 24, 100, 5, seeded=False, luck=0.15), 0.15),
     "folds, 3 of them, 500 people, unstable": (People(3, 1, 500, 7, seeded=False), 0.15),
     "one test set, 10 people, 3 seeds": (People(1, 3), 0.15),
     "one test set, 500 people, 3 seeds": (People(1, 3, 500, 7), 0.15),

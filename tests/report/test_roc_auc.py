@@ -38,9 +38,7 @@ def test_intervals_cover_the_truth_where_people_differ_and_a_class_is_rare(folds
         runs, clusters, samples = (
             each[None] for each in evidence.from_predictions("roc_auc", {0: seen}).over((0,))
         )
-        covered.append(
-            abs(runs.mean() - truth) <= over_people(runs, clusters, samples, True, False).half_width()
-        )
+        covered.append(abs(runs.mean() - truth) <= over_people(runs, clusters, samples, True).half_width())
     assert np.mean(covered) >= 0.94
 
 
