@@ -172,6 +172,10 @@ def abilities(name: str) -> Abilities:
     return getattr(load(name), "abilities", Abilities()) if name in BUILT_IN else Abilities()
 
 
+def is_ours(estimator: object) -> bool:
+    return type(estimator).__module__.startswith("emostudy.")
+
+
 def unpack(spec: Spec) -> tuple[str, dict[str, Any]]:
     """The name and the parameters of a component."""
     if isinstance(spec, str):

@@ -11,10 +11,6 @@ from emostudy.problems import fitting
 from emostudy.study.template import Step
 
 
-def is_ours(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("emostudy.")
-
-
 def as_skops(estimator: Any) -> bytes:
     import skops.io
 
@@ -22,7 +18,7 @@ def as_skops(estimator: Any) -> bytes:
 
 
 def save_estimator(estimator: Any, stem: Path) -> None:
-    if not is_ours(estimator):
+    if not components.is_ours(estimator):
         stem.with_suffix(".skops").write_bytes(as_skops(estimator))
         return
     arrays: dict[str, Any] = {}

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from emostudy import components
-from emostudy.export.estimators import as_skops, is_ours
+from emostudy.components import is_ours
+from emostudy.export.estimators import as_skops
 from emostudy.problems.chains import Chain, ImageWork
 from emostudy.study.template import Step
 from emostudy.vision.arrays import resample, to_grey

@@ -64,8 +64,7 @@ def _call(estimator: Any, method: str, rows: Rows, *labels: np.ndarray, **more: 
     wanted = _parameters(getattr(bound, "__func__", bound))
     given = {name: value for name, value in {**rows.context, **more}.items() if name in wanted}
     # Trials share the rows, and a user's estimator may write to its input.
-    is_ours = type(estimator).__module__.startswith("emostudy.")
-    return bound(rows.values if is_ours else rows.values.copy(), *labels, **given)
+    return bound(rows.values if components.is_ours(estimator) else rows.values.copy(), *labels, **given)
 
 
 def is_random(step: Step) -> bool:

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from emostudy.components import is_ours
+
 
 def size_of(estimator: Any) -> float:
     """In bytes: for ours the fitted arrays that export stores, and for others a pickle. NaN without one."""
-    if type(estimator).__module__.startswith("emostudy."):
+    if is_ours(estimator):
         return _bytes([value for name, value in vars(estimator).items() if name.endswith("_")])
     try:
         return len(pickle.dumps(estimator, 5))

@@ -7,10 +7,8 @@ from typing import Any
 from emostudy.problems import fitting
 from emostudy.problems.chains import Pipeline
 from emostudy.problems.folds import Part, Preparer
-from emostudy.search.space import Dimension, Params, Space
+from emostudy.search.space import Dimension, Params, Parent, Space
 from emostudy.study.template import Choice, Step, fill
-
-Parent = tuple[str, int] | None
 
 
 def _with_vectors(node: Any, chosen: Params, parent: Parent) -> Iterator[tuple[Step, Params, Parent]]:

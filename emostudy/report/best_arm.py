@@ -102,7 +102,7 @@ def _differences(standing: Standing) -> list[str]:
         )
         lines += remedy(standing, unclear)
     if baseline and others[1:]:
-        lines.append(f"Only pairs with the baseline were tested; {phrases.ALL_PAIRS}.")
+        lines.append(phrases.ONLY_WITH_BASELINE)
     return lines
 
 

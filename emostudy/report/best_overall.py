@@ -102,7 +102,7 @@ def _within(contested: list[Standing]) -> list[str]:
         return [f"Within the rankings nothing is tested ({reasons}), so the order may be chance."]
     lines = [f"Within the rankings, {phrases.tally(pairs)}."]
     if any(each.group.baseline and each.ranked[2:] for each in contested):
-        lines.append(f"Only pairs with the baseline were tested; {phrases.ALL_PAIRS}.")
+        lines.append(phrases.ONLY_WITH_BASELINE)
     return lines
 
 

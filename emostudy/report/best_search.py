@@ -187,7 +187,7 @@ def best_search(analysis: Analysis) -> list[Finding]:
     sentences, rows, columns = _several(contests) if contests[1:] else _one(analysis, contests[0])
     sentences += _what_is_left(analysis)
     if any(contest.baseline and contest.searchers[2:] for contest in contests):
-        sentences.append(f"Only pairs with the baseline were tested; {phrases.ALL_PAIRS}.")
+        sentences.append(phrases.ONLY_WITH_BASELINE)
     total = len(contests) if contests[1:] else len(contests[0].searchers)
     note = f"These are {len(rows)} of {total}. {NOTE}" if total > len(rows) else NOTE
     return [Finding(QUESTION, sentences[:SENTENCES_IN_OPENING], rows, columns, note)]

@@ -8,7 +8,7 @@ from emostudy.report.verdicts import BETTER, EQUIVALENT, UNDECIDED, UNTESTED, WO
 from emostudy.report.words import count, listed, named, number
 from emostudy.store.manifest import ArmRecord
 
-ALL_PAIRS = "emostudy report --all-pairs gives the rest"
+ONLY_WITH_BASELINE = "Only pairs with the baseline were tested; emostudy report --all-pairs gives the rest."
 
 
 def names(labels: Iterable[str], most: int = 4) -> str:

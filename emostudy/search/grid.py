@@ -10,7 +10,7 @@ from annotated_types import Ge
 
 from emostudy.bounds import Count
 from emostudy.search.optimizer import Optimizer, default_batch
-from emostudy.search.space import Dimension, Space
+from emostudy.search.space import Dimension, Parent, Space
 
 FEWEST_DEFAULT_POINTS = 3
 
@@ -18,7 +18,7 @@ FEWEST_DEFAULT_POINTS = 3
 class Cells:
     """The distinct settings of the dimensions under one option (or of the whole space), by number."""
 
-    def __init__(self, space: Space, points: int, parent: tuple[str, int] | None = None) -> None:
+    def __init__(self, space: Space, points: int, parent: Parent = None) -> None:
         self.space = space
         self.points = points
         self.dimensions = space.under(parent)

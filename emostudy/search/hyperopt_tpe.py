@@ -7,10 +7,10 @@ import numpy as np
 
 from emostudy.bounds import Count
 from emostudy.search.optimizer import Optimizer
-from emostudy.search.space import Dimension, Space
+from emostudy.search.space import Dimension, Parent, Space
 
 
-def expressions(space: Space, made: dict[int, Any], parent: tuple[str, int] | None = None) -> list[Any]:
+def expressions(space: Space, made: dict[int, Any], parent: Parent = None) -> list[Any]:
     """Hyperopt's nested form of the dimensions under one option. `made` holds one for each column."""
     found = []
     for dimension in space.under(parent):

@@ -10,6 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 Params = dict[str, Any]
+# The choice, and the position of its option, under which a dimension is active.
+Parent = tuple[str, int] | None
 Transfer = Literal["threshold", "s_shaped", "v_shaped"]
 
 
@@ -35,7 +37,7 @@ class Dimension:
     size: int | None = None
     options: tuple[Any, ...] = ()
     # Active only while the choice of this name takes the option at this position.
-    parent: tuple[str, int] | None = None
+    parent: Parent = None
     # Boxed, since None is a possible default. Empty: the middle of the range, or the first option.
     default: tuple[Any, ...] = ()
     transfer: Transfer = "threshold"
@@ -147,7 +149,7 @@ class Space:
                 self.columns[dimension.name] = slice(self.width, self.width + dimension.width)
                 self.width += dimension.width
 
-    def under(self, parent: tuple[str, int] | None) -> list[Dimension]:
+    def under(self, parent: Parent) -> list[Dimension]:
         """The dimensions that one option of a choice activates; for None, those always active."""
         return [dimension for dimension in self.dimensions if dimension.parent == parent]
 

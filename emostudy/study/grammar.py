@@ -6,15 +6,13 @@ from typing import Any
 
 from emostudy import components
 from emostudy.errors import InputError, KeyPath, did_you_mean
-from emostudy.search.space import Dimension, is_same_option
+from emostudy.search.space import Dimension, Parent, is_same_option
 from emostudy.study.compare import describe, labels_for
-from emostudy.study.ranges import RANGES, read_range
+from emostudy.study.ranges import NOT_SEARCHABLE, RANGES, read_range
 from emostudy.study.signatures import SEARCH_METHODS, Parameter, is_network, kind_of, signature_of
 from emostudy.study.template import Choice, Range, Step, extremes, is_searched
 
 SEARCH_KEYS = {"optimizer": "optimizer", "pruner": "prune"}
-
-Parent = tuple[str, int] | None
 
 
 def _split_component(node: Any, key: KeyPath) -> tuple[str, Any]:
@@ -231,7 +229,7 @@ def parse_searcher(kind: components.Kind, node: Any, key: KeyPath) -> components
         raise InputError(f"give one {kind}, or an arm for each with {{compare: [...]}}.", key)
     name, given = _split_component(node, key)
     if name == "choice":
-        raise InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key)
+        raise InputError(NOT_SEARCHABLE, key)
     if "." not in name and name not in components.REGISTRY[kind]:
         raise InputError(f"unknown {kind} '{name}'.{did_you_mean(name, components.REGISTRY[kind])}", key)
     if _kind_at(name, key) != kind:
@@ -240,5 +238,5 @@ def parse_searcher(kind: components.Kind, node: Any, key: KeyPath) -> components
         )
     params = Parser()._parameters(name, given, key, None)
     if is_searched(params):
-        raise InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key)
+        raise InputError(NOT_SEARCHABLE, key)
     return {name: params}

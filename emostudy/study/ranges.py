@@ -8,6 +8,7 @@ from emostudy.search.space import Dimension
 
 # Each form with the keys that may stand beside it.
 RANGES = {"int": ("size", "step", "log"), "float": ("size", "step", "log"), "log": ("size",)}
+NOT_SEARCHABLE = "searched values stand only in `pipeline` and `space`. Use `compare`."
 MAX_VECTOR = 1_000_000
 # Doubles count exactly up to here.
 MAX_WHOLE = 2**52

@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 
 from emostudy.errors import InputError, KeyPath, did_you_mean
 from emostudy.metrics import COSTS
+from emostudy.study.ranges import NOT_SEARCHABLE
 from emostudy.study.schema import ArmSpec, Objective
 
 PIPELINE_KEYS = ("data", "split", "validation", "metric", "score_by", "pipeline")
@@ -108,7 +109,7 @@ def _explain(error: ValidationError, document: Any) -> InputError:
     key = _key_in(document, first["loc"])
     dotted = ".".join(map(str, key))
     if first["type"] == "extra_forbidden" and key[-1] in ("int", "float", "log", "choice") and key[1:]:
-        return InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key[:-1])
+        return InputError(NOT_SEARCHABLE, key[:-1])
     if first["type"] == "extra_forbidden":
         known = _keys_at(key[:-1])
         hint = did_you_mean(key[-1], known) or f" The keys here: {', '.join(known)}."
@@ -117,7 +118,7 @@ def _explain(error: ValidationError, document: Any) -> InputError:
         return InputError(f"`{dotted}` needs `{first['loc'][-1]}`.", key)
     given = first["input"]
     if isinstance(given, dict) and set(given) & {"int", "float", "log", "choice"}:
-        return InputError("searched values stand only in `pipeline` and `space`. Use `compare`.", key)
+        return InputError(NOT_SEARCHABLE, key)
     if first["type"] == "model_type":
         return InputError(f"`{dotted}` takes named keys ({', '.join(_keys_at(key))}), not {given!r}.", key)
     if first["type"] == "value_error":

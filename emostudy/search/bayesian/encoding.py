@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from emostudy.search.space import Dimension, Space
+from emostudy.search.space import Dimension, Parent, Space
 
 # Two options of a choice are then as far apart as the ends of a range.
 ONE_HOT = math.sqrt(0.5)
@@ -25,7 +25,7 @@ class Encoding:
         has_own_length = np.ones(self.width, bool)
         # Each option that activates values: the condition of its choice, that choice's column, and its level.
         self._conditions: list[tuple[int | None, int, float]] = []
-        numbers: dict[tuple[str, int] | None, int] = {}
+        numbers: dict[Parent, int] = {}
         by_name = {dimension.name: dimension for dimension in space.dimensions}
         for dimension in space.dimensions:
             columns = space.columns[dimension.name]
