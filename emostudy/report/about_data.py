@@ -58,7 +58,10 @@ def data_cautions(arms: list[ArmRecord]) -> Iterator[str]:
         some = [arm for arm in arms if arm.notes.get(note)]
         amounts = {arm.notes[note] for arm in some}
         yield f"{capital(note)}: {'up to ' if len(amounts) > 1 else ''}{max(amounts):,}, in {which(some)}."
-    yield from dict.fromkeys(sentence for each in data for sentence in _left_out(each))
+    left_out = [(sentence, arm) for arm in arms if arm.data for sentence in _left_out(arm.data)]
+    for sentence, pairs in grouped(left_out, lambda pair: pair[0]).items():
+        some = [arm for _, arm in pairs]
+        yield sentence if len(some) >= len(data) else f"{sentence} This concerns {which(some)}."
 
 
 def _left_out(data: DataRecord) -> Iterator[str]:

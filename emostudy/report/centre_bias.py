@@ -22,9 +22,9 @@ def ratio(centred: float, shifted: float) -> float:
     return min(shifted / centred, sys.float_info.max) if centred else math.inf if shifted else 1.0
 
 
-def _cell(value: float) -> Cell:
+def _cell(value: float, form: str = "ratio") -> Cell:
     shade = min(math.log10(value) / 6, 1) if value > 1 else 0
-    return Cell(value, number(value, "ratio"), shade)
+    return Cell(value, number(value, form), shade)
 
 
 def _pairs(analysis: Analysis) -> list[Row]:
@@ -85,6 +85,9 @@ def findings(analysis: Analysis) -> list[Finding]:
         f"Shifting the optimum makes the result over {NOTABLE_RATIO} times worse for "
         f"{listed(biased, 6) or 'no optimizer'}."
     )
-    rows = [row | {"optimizer": named(row["optimizer"])} for row in whole.rows[:ROWS_IN_OPENING]]
+    rows: list[Row] = [
+        {"optimizer": named(row["optimizer"]), "median": _cell(row["median"].value, "value")}
+        for row in whole.rows[:ROWS_IN_OPENING]
+    ]
     columns = {"optimizer": "Optimizer", "median": "Shifted / centred, median over functions"}
     return [Finding("Which optimizers are drawn to the centre?", [sentence], rows, columns)]

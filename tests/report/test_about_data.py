@@ -11,8 +11,8 @@ from emostudy.store.data_record import DataRecord
 from tests.report.studies import pipeline_arm
 
 
-def said(arm):
-    return " ".join(data_cautions([arm])), " ".join(data_sentences([arm]))
+def said(*arms):
+    return " ".join(data_cautions(list(arms))), " ".join(data_sentences(list(arms)))
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,13 @@ def test_dropped_classes_and_columns_are_named_in_warnings_and_methods(tmp_path)
         assert "frame (bookkeeping)" in text
     assert "Skipped" not in warnings
     assert "The features were brow and lip." in methods
+
+
+def test_what_only_some_arms_leave_out_names_them():
+    warnings, _ = said(
+        pipeline_arm("seven", data={"removed_copies": 9, "skipped_files": 1}),
+        pipeline_arm("five", data={"removed_copies": 4, "skipped_files": 1}),
+    )
+    assert "9 training images of faces as copies of test images. This concerns seven." in warnings
+    assert "4 training images of faces as copies of test images. This concerns five." in warnings
+    assert warnings.count("This concerns") == 2 and warnings.count("Skipped 1 file") == 1

@@ -178,6 +178,7 @@ def test_centre_bias_gives_ratios_and_mean_ranks(tmp_path):
         ("random", "1"),
     }
     assert "worse for “woa”." in summary.answer[0]
+    assert "| `woa` | 1000 |\n" in (tmp_path / "report.md").read_text()
     assert {row["arm"]: row["mean_rank"] for row in rows_of(tmp_path, "overall")} == {
         "woa": "1.5",
         "pso": "1.5",
