@@ -1,4 +1,4 @@
-# The Emotion CNN paper's best network, as large as two cores train on FER2013 within half an hour.
+# The Emotion CNN paper's best network, as large as two cores train on FER2013 in about half an hour.
 # Needs the landmarks extra and Debian's libdlib-data. On a GPU, the paper's own size is
 #   --set pipeline.cnn.size=48 --set 'pipeline.cnn.widths=[64, 64, 128]' --set pipeline.cnn.dense=3072
 name: emotion_cnn_large

@@ -52,3 +52,4 @@ reference mfedrl_jaffe mfedrl --data "$jaffe"
 reference group_video_london group_video --data "$work/london_clips" --set 'data.subject=(group\d+)'
 reference centre_bias centre_bias
 reference emotion_cnn_fer2013 emotion_cnn --data "$fer2013" --set seeds=1
+reference emotion_cnn_large_fer2013 emotion_cnn_large --data "$fer2013"
