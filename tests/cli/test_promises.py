@@ -232,6 +232,7 @@ def test_the_terminal_shows_the_ranking_and_no_chatter(faces):
     )
 
 
+@pytest.mark.slow
 def test_a_new_tracking_store_is_refilled_without_computing(faces, project):
     project.write("s.yaml", FACES)
     assert "all stored" in project.cli("run", "s.yaml", "--out", faces.folder / "reports/s").stderr

@@ -99,6 +99,7 @@ def test_a_timeout_ends_all_that_a_trial_started_and_keeps_its_time_and_last_lin
     assert "value.txt changed" in project.cli("run", "s.yaml").stderr
 
 
+@pytest.mark.slow
 def test_child_processes_import_the_users_modules_and_what_they_import_is_watched(project):
     project.write(
         "study/mine.py",
@@ -121,6 +122,7 @@ def test_child_processes_import_the_users_modules_and_what_they_import_is_watche
         assert project.table("reports/s", "trials").score.tolist() == [2 * value] * 6
 
 
+@pytest.mark.slow
 def test_a_script_gets_what_it_set_on_its_module_and_keeps_its_imports(project):
     project.write("conf.py", "V = 1.0")
     script = """
@@ -138,6 +140,7 @@ def test_a_script_gets_what_it_set_on_its_module_and_keeps_its_imports(project):
     ]
 
 
+@pytest.mark.slow
 def test_two_files_of_one_name_do_not_share_a_folder_and_a_bad_folder_gets_a_message(project):
     study = {"objective": "emostudy.search.functions.sphere", "space": {"x": 0, "shifted": False}}
     first, _ = (project.write(f"{folder}/study.yaml", study) for folder in "ab")
