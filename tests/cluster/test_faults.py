@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from emostudy.tracking.stamp import STAMP_FILE
 from tests.harness import wait_until
 
 pytestmark = pytest.mark.slow
@@ -90,6 +91,9 @@ def test_the_driver_is_killed_twenty_times(lab):
         study.end(-signal.SIGKILL)
     lab.gate.reset()
     for line, latest in [("Writing the report", 1.0), ("Logging to MLflow", 1.0)] * 2:
+        # A kill may come too late, and a study that is stamped as logged is not logged again.
+        for stamp in (lab.driver.disk / project).rglob(STAMP_FILE):
+            stamp.unlink()
         study = lab.run(project).until_it_says(line)
         time.sleep(moments.uniform(0, latest))
         study.signal(signal.SIGKILL)
