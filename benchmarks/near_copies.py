@@ -1,6 +1,7 @@
 """What the audit finds among edited copies, whom it joins, and what it costs.
 
 python benchmarks/near_copies.py edits DATA                # the share of each kind of copy that is found
+python benchmarks/near_copies.py record DATA STRANGERS...  # the same for an exported model, and false alarms
 python benchmarks/near_copies.py people DATA...            # people joined when their ids are withheld
 python benchmarks/near_copies.py scale 400000 --side 224   # a cold load of made-up JPEG files
 """
@@ -22,8 +23,11 @@ import psutil
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from emostudy.data.copies import find_copies
+from emostudy.data.dataset import Dataset
 from emostudy.data.loading import load
 from emostudy.data.spec import DataSpec
+from emostudy.data.training_record import TrainingRecord
+from emostudy.vision.face import face
 
 RNG = np.random.default_rng(0)
 EDITED = 100
@@ -56,6 +60,10 @@ def cropped(image: Image.Image) -> Image.Image:
     share = RNG.uniform(0, 0.2)
     corner = RNG.uniform(0, share, 2)
     return image.resize(image.size, box=(*corner * image.size, *(corner + 1 - share) * image.size))
+
+
+def cut_to_face(image: Image.Image) -> Image.Image:
+    return Image.fromarray(face(np.asarray(image), 48))
 
 
 def cut_out(image: Image.Image) -> Image.Image:
@@ -91,19 +99,24 @@ EDITS: dict[str, list[Edit]] = {
 }
 
 
-def edits(path: str) -> None:
-    """Each kind in turn, as a test set beside the whole of the data. Every copy is also re-saved."""
-    original = load(DataSpec(path=path))
+def save_edited(original: Dataset, rows: np.ndarray, steps: list[Edit], folder: str) -> None:
+    """Every copy is also re-saved."""
     assert original.images is not None
+    for row in rows:
+        image = Image.fromarray(original.images[row])
+        for step in steps:
+            image = step(image)
+        (place := Path(folder, original.classes[original.labels[row]])).mkdir(exist_ok=True)
+        resaved(image).save(place / f"{row}.png", compress_level=1)
+
+
+def edits(path: str) -> None:
+    """Each kind in turn, as a test set beside the whole of the data."""
+    original = load(DataSpec(path=path))
     rows = RNG.permutation(len(original))[:EDITED]
     for name, steps in EDITS.items():
         with tempfile.TemporaryDirectory() as folder:
-            for row in rows:
-                image = Image.fromarray(original.images[row])
-                for step in steps:
-                    image = step(image)
-                (place := Path(folder, original.classes[original.labels[row]])).mkdir(exist_ok=True)
-                resaved(image).save(place / f"{row}.png", compress_level=1)
+            save_edited(original, rows, steps, folder)
             both = load(DataSpec(path=path), DataSpec(path=folder))
         copy_of = dict(zip(both.samples.tolist(), both.copies.tolist(), strict=True))
         found = [
@@ -111,6 +124,22 @@ def edits(path: str) -> None:
             for sample in both.samples[both.parts == "test"].tolist()
         ]
         print(f"| {name} | {np.mean(found):.0%} |", flush=True)
+
+
+def record(path: str, strangers: list[str]) -> None:
+    """What the training record of a model of all the data knows again."""
+    original, start = load(DataSpec(path=path)), time.perf_counter()
+    known = TrainingRecord.of(original)
+    size = sum(each.nbytes for each in vars(known).values())
+    print(f"{len(original):,} images: {time.perf_counter() - start:.0f} s, {size / 1e6:.1f} MB")
+    rows = RNG.permutation(len(original))[:EDITED]
+    for name, steps in (EDITS | {"cut to the face, at 48 pixels": [cut_to_face]}).items():
+        with tempfile.TemporaryDirectory() as folder:
+            save_edited(original, rows, steps, folder)
+            print(f"| {name} | {known.seen_images(load(DataSpec(path=folder))).mean():.0%} |", flush=True)
+    for others in (load(DataSpec(path=each)) for each in strangers):
+        start, seen = time.perf_counter(), known.seen_images(others)
+        print(f"{others.name}: {seen.sum()} of {len(seen):,} in {time.perf_counter() - start:.1f} s")
 
 
 def people(paths: list[str]) -> None:
@@ -157,9 +186,11 @@ def scale(count: int, side: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    for run in (edits, people, scale):
+    for run in (edits, record, people, scale):
         commands.add_parser(run.__name__).set_defaults(run=run)
     commands.choices["edits"].add_argument("path")
+    commands.choices["record"].add_argument("path")
+    commands.choices["record"].add_argument("strangers", nargs="*")
     commands.choices["people"].add_argument("paths", nargs="+")
     commands.choices["scale"].add_argument("count", type=int)
     commands.choices["scale"].add_argument("--side", type=int, default=224)

@@ -54,7 +54,7 @@ def refuse_seen_data(template: Any, dataset: Dataset) -> None:
 
 def _overlap(record: TrainingRecord | None, dataset: Dataset) -> str | None:
     if record is None:
-        return "has no record of its training images, so a leak cannot be ruled out. Export it again."
+        return "has no full record of its training images, so a leak cannot be ruled out. Export it again."
     if (seen := record.seen_images(dataset)).any():
         return (
             f"was trained on {seen.sum():,} of this study's images, or on copies of them, such as "

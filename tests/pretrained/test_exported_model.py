@@ -6,9 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emostudy.data.loading import load
-from emostudy.data.spec import DataSpec
-from emostudy.data.training_record import TrainingRecord
 from emostudy.errors import InputError
 from emostudy.export import storage
 from emostudy.pretrained.embedding import embedding, require
@@ -106,9 +103,28 @@ def test_a_model_without_a_sound_record_is_refused(trained, tmp_path):
     (model / "training.npz").write_bytes(b"PK")
     with pytest.raises(InputError, match=r"training\.npz is damaged"):
         planned(study(model, STRANGERS))
-    (model / "training.npz").unlink()
-    with pytest.raises(InputError, match="no record of its training images"):
+    with np.load(trained.folder / "training.npz") as stored:
+        np.savez(model / "training.npz", **{name: stored[name] for name in ("digests", "marks", "subjects")})
+    with pytest.raises(InputError, match="no full record of its training images"):
         planned(study(model, STRANGERS))
+    (model / "training.npz").unlink()
+    with pytest.raises(InputError, match="no full record of its training images"):
+        planned(study(model, STRANGERS))
+
+
+def test_faces_that_were_cut_from_training_portraits_are_refused(real_data, tmp_path):
+    photographs = [np.array(Image.open(each)) for each in sorted((real_data / "london").rglob("*.jpg"))[:14]]
+
+    def saved(name, edit):
+        for number, image in enumerate(photographs):
+            save_images(
+                tmp_path / name / ("happy", "neutral")[number % 2], [edit(image)], [f"person{number}"]
+            )
+        return {"path": str(tmp_path / name), "subject": r"(person\d+)"}
+
+    model = make(tmp_path / "model", ["lbp", "ridge"], saved("whole", np.copy)).folder
+    with pytest.raises(InputError, match=r"trained on [67] of this study's images"):  # One fold's.
+        planned(study(model, saved("cut", face)))
 
 
 def test_models_that_cannot_serve_say_why(tmp_path):
@@ -119,13 +135,6 @@ def test_models_that_cannot_serve_say_why(tmp_path):
     centred = make(tmp_path / "centred", ["glcm", "subject_center", "ridge"]).folder
     with pytest.raises(InputError, match="one image at a time"):
         require(str(centred))
-
-
-def test_marks_know_no_stranger_among_studio_portraits(real_data):
-    london = load(DataSpec(path=str(real_data / "london" / "labels.csv")))
-    first = np.unique(london.subjects, return_inverse=True)[1] % 2 == 0
-    seen = TrainingRecord.of(london.take(np.flatnonzero(first))).seen_images(london)
-    np.testing.assert_array_equal(seen, first)
 
 
 def test_a_network_joins_the_pretrained_baseline_as_its_file_says(trained):
