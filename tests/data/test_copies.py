@@ -130,6 +130,18 @@ def test_a_search_of_some_cells_finds_the_copies_on_any_number_of_cores(monkeypa
         assert kinship(pictures) == [*range(400), *range(50)]
 
 
+def test_crops_that_lie_far_off_centre_are_found_in_a_crowd():
+    rng = np.random.default_rng(1)
+    textures = [
+        Image.fromarray(each).resize((96, 96)) for each in rng.integers(20, 235, (600, 10, 10), np.uint8)
+    ]
+    corners = [(x, y, x + 76, y + 76) for x in (0, 20) for y in (0, 20)]
+    crops = [textures[at].crop(corners[at % 4]) for at in range(40)]
+    found = np.array(kinship([*textures, *crops[:20], *map(ImageOps.mirror, crops[20:])]))
+    assert found[:600].tolist() == list(range(600))
+    assert np.mean(found[600:] == np.arange(40)) >= 0.9
+
+
 def test_people_photographed_in_one_room_are_no_copies(portraits):
     room = Image.fromarray(np.random.default_rng(0).integers(30, 225, (14, 14), np.uint8)).resize((400, 400))
     frames = [room.copy() for _ in range(8)]

@@ -6,7 +6,8 @@
    them.
 3. Each image, in all eight turns and mirror images, seeks its 4 to 12 nearest fingerprints. Above 8,192
    images it searches only the nearest k-means cells, which hold that many or 5% of the set. An image whose
-   candidates were mostly copies searches again without them.
+   candidates were mostly copies searches again without them. Last, a window into each of its corners seeks
+   one more, which finds crops that lie far off centre.
 4. Each candidate is aligned by an affine Lucas-Kanade fit. The best tone curve and blur are fitted, over
    the pixels that are pure black or white in neither image.
 5. What remains is measured against the pair's own detail, a blur of σ 0.9 less one of σ 2.2. Copies differ

@@ -15,7 +15,7 @@ from emostudy.data.near_copies import close_look
 from emostudy.data.near_copies.fingerprints import Fingerprinter
 from emostudy.data.near_copies.matching import difference, has_structure, outline, overlay
 from emostudy.data.near_copies.neighbours import FingerprintIndex, Neighbours, batches
-from emostudy.data.near_copies.thumbnails import SIDE, VIEWS, bare, each_viewed, thumbnail, viewed
+from emostudy.data.near_copies.thumbnails import SIDE, VIEWS, bare, each_viewed, thumbnail, viewed, warped
 
 # Smaller pictures resemble each other by chance.
 SMALLEST_SIDE = 16
@@ -41,6 +41,8 @@ _DISPLACED = np.array(
     + [[[1, 0, x], [0, 1, y]] for x in (-0.15, 0.15) for y in (-0.15, 0.15)],
     np.float32,
 )
+# Windows into each corner, whose fingerprints find a copy that was cropped far off centre.
+_CORNERS = np.array([[[0.85, 0, x], [0, 0.85, y]] for x in (-0.15, 0.15) for y in (-0.15, 0.15)], np.float32)
 # Two pictures, of which the moving one is laid over the fixed one in one of its views.
 _PAIR = np.dtype(
     [
@@ -124,6 +126,8 @@ class _Linker:
             asking = asking[taken.mean(axis=1) > 0.5]
             if not len(asking) or not sets.any():
                 break
+        by_corners = partial(self._by_corners, fingerprinter, index, np.array([sets, *known]))
+        sets = self._join(sets, self._each(by_corners, np.arange(len(sets)), 2048), limits)
         return self._join_by_origin(sets, known, origins, limits)
 
     def _join_by_origin(
@@ -144,10 +148,26 @@ class _Linker:
     ) -> np.ndarray:
         most = min(max(PAIRS // len(self.images), FEWEST_CANDIDATES), MOST_CANDIDATES)
         found = index.search(rows, fingerprinter.fingerprints(self.thumbnails[rows], VIEWS), known, most)
-        leads = (len(self.images) <= SMALL_SET) | (
-            found.likeness > found.likeness[:, :FEWEST_CANDIDATES][:, -1:] + LEAD
-        )
-        return self._laid_over(rows, found, leads)
+        return self._laid_over(rows, found, self._leads(found))
+
+    def _by_corners(
+        self, fingerprinter: Fingerprinter, index: FingerprintIndex, known: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        """The likeliest twin of each corner, as it is or mirrored."""
+        best, leads = [], []
+        for corner in _CORNERS:
+            parts = batches(self.thumbnails[rows], 256)
+            windows = np.concatenate([warped(each, np.tile(corner, (len(each), 1, 1))) for each in parts])
+            found = index.search(rows, fingerprinter.fingerprints(windows, 2), known, FEWEST_CANDIDATES)
+            best.append([each[:, 0] for each in found])
+            leads.append(self._leads(found)[:, 0])
+        pictures, views, likeness = map(np.column_stack, zip(*best, strict=True))
+        tried = np.column_stack(leads)
+        return self._laid_over(rows, Neighbours(pictures, views, np.where(tried, likeness, -np.inf)), tried)
+
+    def _leads(self, found: Neighbours) -> np.ndarray:
+        fourth = found.likeness[:, :FEWEST_CANDIDATES][:, -1:]
+        return (len(self.images) <= SMALL_SET) | (found.likeness > fourth + LEAD)
 
     def _in_every_view(self, ends: np.ndarray) -> np.ndarray:
         pictures, views = np.broadcast_arrays(ends[:, 1:], np.arange(VIEWS))

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emostudy.data.near_copies.thumbnails import VIEWS
-
 # Pictures in a cell, on average, and the fewest cells.
 CELL, FEWEST_CELLS = 512, 32
 # A picture is compared with at least this many others, and with at least this share of them.
@@ -69,7 +67,7 @@ class FingerprintIndex:
     def _cells_to_search(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A row of cells for each picture, and the view that each column is searched for."""
         total, chosen, views = sum(map(len, self.members)), [], []
-        for view in range(VIEWS):
+        for view in range(queries.shape[1]):
             economy = 1 if view < 2 or total <= SEARCHED else TURNED_ECONOMY
             share = max(SEARCHED / total, SEARCHED_SHARE) / economy
             count = int(np.ceil(len(self.centres) * min(share, 1)))
@@ -78,7 +76,7 @@ class FingerprintIndex:
         return np.hstack(chosen), np.array(views)
 
     def search(self, rows: np.ndarray, queries: np.ndarray, known: np.ndarray, most: int) -> Neighbours:
-        """For the pictures `rows`, whose fingerprints in every view are `queries`. A cell gives one a view.
+        """For the pictures `rows`, whose fingerprints by view are `queries`. A cell gives one a view.
 
         `known` has a column of ids for each picture. Pictures that share any of them are passed over.
         """
