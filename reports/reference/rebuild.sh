@@ -30,7 +30,8 @@ with_resnet="pipeline.compare.pretrained.2.concat.1={concat: [dense_sift, {embed
 by_image='split={compare: {test_70: {by: sample, test_size: 70}, test_43: {by: sample, test_size: 43}}}'
 
 if wanted pretrained_resnet_jaffe && [[ ! -e $work/fer2013-resnet ]]; then
-  run resnet resnet --data "$fer2013"
+  # An export trains on every image, whatever its study trained on, so that study can be short.
+  run resnet resnet --data "$fer2013" --set split.train_size=500
   emostudy export "$work/resnet" --to "$work/fer2013-resnet"
 fi
 if wanted group_video_london && [[ ! -e $work/london_clips ]]; then
