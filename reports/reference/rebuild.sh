@@ -26,7 +26,8 @@ reference() {
 centred='{compare: {alone: none, centred: subject_center}}'
 strong=(--set split.folds=10 --set "pipeline.compare.strong.3=$centred")
 pretrained=(--set split.folds=10 --set "pipeline.compare.pretrained.3=$centred")
-with_resnet="pipeline.compare.pretrained.2.concat.1={concat: [dense_sift, {embedding: {model: $work/fer2013-resnet}}]}"
+resnet="{embedding: {model: $work/fer2013-resnet, layer: {choice: [7, 11, 15]}, grid: {choice: [1, 3]}}}"
+with_resnet=(--set "pipeline.compare.pretrained.2.concat.1={concat: [dense_sift, $resnet]}" --set budget=48)
 by_image='split={compare: {test_70: {by: sample, test_size: 70}, test_43: {by: sample, test_size: 43}}}'
 
 if wanted pretrained_resnet_jaffe && [[ ! -e $work/fer2013-resnet ]]; then
@@ -45,7 +46,7 @@ reference strong_baseline_jaffe strong_baseline --data "$jaffe" "${strong[@]}"
 reference strong_baseline_london strong_baseline --data "$london" "${strong[@]}"
 reference pretrained_baseline_jaffe pretrained_baseline --data "$jaffe" "${pretrained[@]}"
 reference pretrained_baseline_london pretrained_baseline --data "$london" "${pretrained[@]}"
-reference pretrained_resnet_jaffe pretrained_baseline --data "$jaffe" "${pretrained[@]}" --set "$with_resnet"
+reference pretrained_resnet_jaffe pretrained_baseline --data "$jaffe" "${pretrained[@]}" "${with_resnet[@]}"
 reference wavelet_fusion_jaffe wavelet_fusion --data "$jaffe"
 reference sift_dbn_classifiers_jaffe sift_dbn_classifiers --data "$jaffe" --set seeds=1
 reference sift_dbn_optimizers_jaffe sift_dbn_optimizers --data "$jaffe" --set seeds=1
