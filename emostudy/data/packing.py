@@ -12,6 +12,7 @@ import numpy as np
 
 from emostudy.data.images import MAX_PIXELS, decode_image
 from emostudy.data.reading import Sample
+from emostudy.data.threads import thread_count
 from emostudy.errors import InputError
 
 # Larger pictures stay as their file's bytes wherever that halves their size.
@@ -30,7 +31,7 @@ class Stored(NamedTuple):
 
 def store_all(samples: Iterator[Sample]) -> Iterator[tuple[Sample, Stored | str]]:
     """Each sample with what is kept of it, or with the reason why it cannot be read."""
-    threads, size = min(os.cpu_count() or 1, 8), 0
+    threads, size = thread_count(), 0
     with ThreadPoolExecutor(threads) as pool:
         # The size of the last pictures stands for that of the next ones.
         while batch := list(islice(samples, threads * min(max(SHARE_BYTES // size, 1), 32) if size else 1)):

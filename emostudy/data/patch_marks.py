@@ -3,19 +3,17 @@
 Only the face counts, since two people who were filmed in one room share all of its patches.
 """
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
 
 from emostudy.data.dataset import Images
 from emostudy.data.marks import BITS, detail_of, differing_bits, marks_of, signs
 from emostudy.data.near_copies.thumbnails import bare, blurred, grid
+from emostudy.data.threads import repeatable_pool
 from emostudy.vision.arrays import resample
 from emostudy.vision.face import LARGEST_THUMBNAIL, locate_face
 
@@ -81,7 +79,7 @@ def _marks(face: np.ndarray, for_training: bool) -> np.ndarray:
 def _each_marked(images: Images, rows: np.ndarray, for_training: bool) -> Iterator[np.ndarray]:
     # Faces are found on this thread alone, since the detector is shared.
     faces = (_face(images, row) for row in rows)
-    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with repeatable_pool() as pool:
         yield from pool.map(lambda face: _marks(face, for_training), faces, buffersize=64)
 
 

@@ -1,13 +1,11 @@
 """From pictures to sets of near-copies: likely pairs first, then ever closer looks at ever fewer."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from emostudy.data.dataset import Images
 from emostudy.data.groups import joined
@@ -16,6 +14,7 @@ from emostudy.data.near_copies.fingerprints import Fingerprinter
 from emostudy.data.near_copies.matching import difference, has_structure, outline, overlay
 from emostudy.data.near_copies.neighbours import FingerprintIndex, Neighbours, batches
 from emostudy.data.near_copies.thumbnails import SIDE, VIEWS, bare, each_viewed, thumbnail, viewed, warped
+from emostudy.data.threads import repeatable_pool
 
 # Smaller pictures resemble each other by chance.
 SMALLEST_SIDE = 16
@@ -68,8 +67,8 @@ def find_kinship(images: Images, known: list[np.ndarray], origins: np.ndarray) -
 
     Those with equal `origins` always are, whatever their fingerprints say.
     """
-    # Batches are of fixed size and each has one thread, so that no result depends on the number of cores.
-    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    # Batches are of fixed size, so that no result depends on the number of cores.
+    with repeatable_pool() as pool:
         sets = np.arange(len(images))
         thumbnails = np.empty((len(images), SIDE, SIDE), np.uint8)
 
