@@ -36,9 +36,7 @@ class TrainingRecord:
         assert dataset.images is not None
         parts = [whole_marks(dataset.images, rows) for rows in batches(np.arange(len(dataset)), _BATCH)]
         marks, telling, blank = map(np.concatenate, zip(*parts, strict=True))
-        # The demo draws strangers from the same parts.
-        is_drawn = dataset.synthetic and not dataset.joined_from
-        photographs = np.flatnonzero(telling & (not is_drawn))
+        photographs = np.flatnonzero(telling & (not _is_drawn(dataset)))
         return cls(
             np.unique(dataset.sample_digests[~blank]),
             np.unique(marks[telling, 0], axis=0),
@@ -98,9 +96,13 @@ class TrainingRecord:
         return np.isin(subjects, self.subjects) if len(subjects) else np.zeros(len(dataset), bool)
 
 
+def _is_drawn(dataset: Dataset) -> bool:
+    """Each seed of the demo draws other people, from the same parts and under the same ids."""
+    return dataset.synthetic and not dataset.joined_from
+
+
 def _subjects_of(dataset: Dataset) -> np.ndarray:
-    # Each seed of the demo draws other people under the same ids.
-    if dataset.subjects is None or dataset.synthetic:
+    if dataset.subjects is None or _is_drawn(dataset):
         return np.empty(0, "S32")
     ids, rows = np.unique(dataset.subjects, return_inverse=True)
     named = [(dataset.name, each) for each in ids.tolist()]

@@ -92,7 +92,8 @@ def test_other_images_of_a_training_subject_are_refused(tmp_path):
         for place in ("a/faces", "b/faces", "others")
     )
     model = make(tmp_path / "model", ["pixels", "ridge"], first).folder
-    for given in (study(model, second), study(model, renamed) | {"split": {"test": second}}):
+    tested = [study(model, data) | {"split": {"test": second}} for data in (renamed, STRANGERS)]
+    for given in (study(model, second), *tested):
         with pytest.raises(InputError, match=r"trained on the subject '.*person"):
             planned(given)
     assert planned(study(model, renamed))[0].runs
